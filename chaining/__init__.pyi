@@ -1,0 +1,15 @@
+from . import nets as nets
+from . import pacbayes as pacbayes
+from . import uniform as uniform
+from .collecting import Recorder as Recorder
+from .collecting import collect as collect
+from .engine import compare as compare
+from .engine import estimate as estimate
+from .errors import InputError as InputError
+from .logs import Runs as Runs
+from .logs import load as load
+from .output import plots as plots
+from .results import Bound as Bound
+from .results import Report as Report
+from .theory import Divergence as Divergence
+from .theory import register_divergence as register_divergence

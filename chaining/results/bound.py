@@ -1,0 +1,75 @@
+"""What one estimate says. Field names are those of the JSON output."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["estimate", "ceiling", "infinite", "unresolved", "violated"]
+Source = Literal["declared", "derived", "estimated", "unit"]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The measured generalization gap."""
+
+    value: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Xi:
+    """The regularity constant that a bound was multiplied by."""
+
+    value: float
+    source: Source
+    key: str
+
+
+@dataclass(frozen=True)
+class Link:
+    """One step of a chain, from the level before it to `level`."""
+
+    level: int
+    cells: int | None  # occupied cells; None where Gaussian noise stands in for cells
+    length: float  # the root mean square length of the link, or the radius in the paper's form
+    divergence: float  # the level's divergence term, such as √(2I)
+    value: float  # its share of the bound, with ξ and the coefficient
+
+
+@dataclass(frozen=True)
+class Bound:
+    """One bound. It is resolved when `value` is not None; then `interval` is set too."""
+
+    name: str
+    status: Status
+    xi: Xi
+    method: str
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    certified: float | None = None  # a finite-sample upper limit at the stated confidence
+    control: float | None = None  # the same estimate with the hypotheses shuffled across runs
+    reason: str | None = None  # why the status is not "estimate", and what would help
+    levels: list[Link] = field(default_factory=list)
+    tail: float | None = None  # value = the levels' values + tail
+    advice: str | None = None  # about how many runs would halve the interval
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """An unchained bound beside its centred and chained twins."""
+
+    name: str  # the unchained bound's name
+    unchained: float | None
+    centred: float | None
+    chained: float | None
+    winner: Literal["unchained", "centred", "chained"] | None  # None where they cannot be ranked
+    significant: bool
+    scales: str | None  # where the chain's cost lies
+    summary: str
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A family of bounds that the defaults did not estimate."""
+
+    name: str
+    reason: str

@@ -1,0 +1,37 @@
+"""Everything that one call found out about a log."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from chaining.results.bound import Bound, Comparison, Gap, LeftOut
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Report:
+    """Bounds by name: `report["mi/individual/weights"]`."""
+
+    runs: int
+    blocks: int  # independent units: runs, or the blocks or pools that runs share
+    gap: Gap | None
+    bounds: list[Bound]
+    risk_bounds: list[Bound] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    baseline: Bound | None = None  # the uniform bound, which ignores the algorithm
+    ranking: list[str] = field(default_factory=list)  # comparable bounds, tightest first
+    left_out: list[LeftOut] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    m: float | None = None  # training examples per run
+    step: float | None = None  # the checkpoint that the fields above describe
+    steps: list["Report"] = field(default_factory=list)  # one report per checkpoint
+    version: str = ""
+    seed: int | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # keyword arguments that reproduce it
+    format: int = FORMAT
+
+    def __getitem__(self, name: str) -> Bound:
+        found = {bound.name: bound for bound in self.bounds + self.risk_bounds}
+        if name not in found:
+            raise KeyError(f"{name!r} is not in this report, which has: {', '.join(found)}")
+        return found[name]
