@@ -2,5 +2,18 @@
 
 from chaining.results.bound import Bound, Comparison, Gap, LeftOut, Link, Source, Status, Xi
 from chaining.results.report import Report
+from chaining.results.sweep import Series, Sweep
 
-__all__ = ["Bound", "Comparison", "Gap", "LeftOut", "Link", "Report", "Source", "Status", "Xi"]
+__all__ = [
+    "Bound",
+    "Comparison",
+    "Gap",
+    "LeftOut",
+    "Link",
+    "Report",
+    "Series",
+    "Source",
+    "Status",
+    "Sweep",
+    "Xi",
+]
