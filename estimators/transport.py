@@ -1,0 +1,87 @@
+"""Exact optimal transport between two finite weighted sets."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+METRICS = ("euclidean", "manhattan", "chebyshev", "hamming", "discrete")
+# The solver needs about 40 bytes for each entry of the cost matrix.
+MAX_COST_ENTRIES = 100_000_000
+
+_MAX_PIVOTS = 2**62
+_OPTIMAL = 1
+
+
+def check_metric(metric: str) -> None:
+    if metric not in METRICS:
+        raise ValueError(f"unknown metric {metric!r}; choose from {', '.join(METRICS)}")
+
+
+def check_transport_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_COST_ENTRIES:
+        raise ValueError(
+            f"exact transport between {rows:,} and {columns:,} points is past the limit of "
+            f"{MAX_COST_ENTRIES:,} pairs; split the rows into batches and average"
+        )
+
+
+def ground_cost(x: ArrayLike, y: ArrayLike, metric: str = "euclidean") -> np.ndarray:
+    """The (n, m) distances between the rows of `x` (n, ...) and those of `y` (m, ...).
+
+    `hamming` counts the coordinates that differ, and `discrete` is 1 if any does.
+    """
+    from scipy.spatial.distance import cdist
+
+    check_metric(metric)
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    check_transport_size(len(x), len(y))
+    x, y = x.reshape(len(x), -1), y.reshape(len(y), -1)
+    if metric == "hamming":
+        return np.rint(cdist(x, y, "hamming") * x.shape[1])
+    if metric == "discrete":
+        return np.sign(cdist(x, y, "chebyshev"))
+    return cdist(x, y, "cityblock" if metric == "manhattan" else metric)
+
+
+def transport_cost(a: ArrayLike, b: ArrayLike, cost: ArrayLike) -> float:
+    """The least cost of moving the weights `a` (n,) onto `b` (m,), which have the same total."""
+    # `ot.emd2` wraps this same solver, at an overhead that dominates small problems.
+    from ot.lp.emd_wrap import emd_c
+
+    a, b, cost = (np.asarray(array, dtype=float) for array in (a, b, cost))
+    mass = _common_mass(a, b, cost)
+    largest = _largest_cost(cost)
+    if mass == 0 or largest == 0:
+        return 0.0
+    if len(a) < len(b):  # The solver is faster with the larger set first.
+        a, b, cost = b, a, cost.T
+    # Its tolerances are absolute, so masses and costs are brought to the scale of 1.
+    unit_cost = np.divide(cost, largest, order="C")
+    _, value, _, _, code = emd_c(a / a.sum(), b / b.sum(), unit_cost, _MAX_PIVOTS, 1)
+    if code != _OPTIMAL:
+        raise RuntimeError(f"the transport solver stopped short of the optimum (code {code})")
+    return float(value * largest * mass)
+
+
+def _common_mass(a: np.ndarray, b: np.ndarray, cost: np.ndarray) -> float:
+    if a.ndim != 1 or b.ndim != 1 or cost.shape != (a.size, b.size) or cost.size == 0:
+        raise ValueError(
+            f"a, b and cost must have shapes (n,), (m,) and (n, m), with n and m at least 1, "
+            f"not {a.shape}, {b.shape} and {cost.shape}"
+        )
+    mass, other = float(a.sum()), float(b.sum())
+    if not (a.min() >= 0 and b.min() >= 0 and mass + other < np.inf):
+        raise ValueError("the weights a and b must be finite and not negative")
+    if abs(mass - other) > 1e-6 * mass:
+        raise ValueError(f"a and b must have the same total, not {mass:g} and {other:g}")
+    return mass
+
+
+def _largest_cost(cost: np.ndarray) -> float:
+    largest = float(cost.max())
+    if not (cost.min() >= 0 and largest < np.inf):
+        row, column = np.argwhere(~((cost >= 0) & (cost < np.inf)))[0]
+        raise ValueError(
+            f"costs must be finite and not negative, but row {row}, column {column} "
+            f"is {cost[row, column]}"
+        )
+    return largest
