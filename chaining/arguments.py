@@ -1,0 +1,53 @@
+"""Checks on numeric arguments. Each returns the number, or raises an error that names it."""
+
+import math
+from typing import Any
+
+from chaining.errors import InputError
+
+MAX_COUNT = 10**30
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite number in [low, high]."""
+    try:
+        found = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a number, got {value!r}") from None
+    if not math.isfinite(found):
+        raise InputError(f"{name} must be finite, got {found}")
+    if found < low:
+        raise InputError(f"{name} must be at least {low:g}, got {found}")
+    if found > high:
+        raise InputError(f"{name} must be at most {high:g}, got {found}")
+    return found
+
+
+def non_negative(name: str, value: Any) -> float:
+    return number(name, value, low=0)
+
+
+def non_negative_or_infinite(name: str, value: Any) -> float:
+    return math.inf if value == math.inf else non_negative(name, value)
+
+
+def positive(name: str, value: Any) -> float:
+    found = number(name, value)
+    if found <= 0:
+        raise InputError(f"{name} must be positive, got {found}")
+    return found
+
+
+def probability(name: str, value: Any) -> float:
+    """A number strictly between 0 and 1."""
+    found = number(name, value)
+    if not 0 < found < 1:
+        raise InputError(f"{name} must lie strictly between 0 and 1, got {found}")
+    return found
+
+
+def count(name: str, value: Any) -> int:
+    """A whole number from 1 to MAX_COUNT. It may be written as a float, such as 1e6."""
+    if not number(name, value, 1, float(MAX_COUNT)).is_integer():
+        raise InputError(f"{name} must be a whole number, got {value}")
+    return int(value)
