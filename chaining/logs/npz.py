@@ -1,0 +1,133 @@
+"""NumPy's files, `.npz` and `.npy`, read without unpickling and without trusting their headers."""
+
+import lzma
+import math
+import os
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from chaining.errors import InputError
+from chaining.logs.atomic import atomic_file
+from chaining.logs.limits import check_size
+from chaining.logs.shapes import AXES
+
+FORMAT = 1
+NAMES = (*AXES, "paired", "format")
+NO_PICKLES = "pickles are never loaded, as they can run code; save plain arrays with numpy.savez"
+
+# What zipfile, its decompressors and NumPy's header parser raise on a damaged file.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    tokenize.TokenError,
+    EOFError,
+    OverflowError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
+
+Entry = tuple[Callable[[], IO[bytes]], int]  # how to open one array, and its bytes with the header
+
+
+def write(path: str | os.PathLike[str], arrays: dict[str, Any]) -> None:
+    if Path(path).suffix.lower() != ".npz":
+        raise InputError(f"a log is saved as an .npz file, so {path} must end in .npz")
+    with atomic_file(Path(path)) as file:
+        np.savez(file, format=FORMAT, **arrays)
+
+
+def read(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of an `.npz`."""
+    with path.open("rb") as file, _damage_reported(path):
+        if file.read(1) == b"\x80":
+            raise InputError(f"{path} is a pickle; {NO_PICKLES}")
+        with zipfile.ZipFile(file) as archive:
+            entries: dict[str, Entry] = {
+                item.filename.removesuffix(".npy"): (partial(archive.open, item), item.file_size)
+                for item in archive.infolist()
+            }
+            return _read_entries(path, entries)
+
+
+def read_folder(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of a folder with one `.npy` each."""
+    entries: dict[str, Entry] = {
+        file.stem: (partial(file.open, "rb"), file.stat().st_size)
+        for file in path.glob("[!.]*.npy")
+    }
+    with _damage_reported(path):
+        return _read_entries(path, entries)
+
+
+def check_format(version: Any, path: Path) -> None:
+    version = np.asarray(version)
+    if version.size != 1 or version.dtype.kind not in "iuf" or not version.item() >= 1:
+        raise InputError(f"`format` in {path} must be a single whole number, 1 or more")
+    if version.item() > FORMAT:
+        raise InputError(
+            f"{path} has the newer format {version.item()}, and this version reads format "
+            f"{FORMAT}; upgrade chained-bounds"
+        )
+
+
+@contextmanager
+def _damage_reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except DAMAGE as error:
+        raise InputError(f"{path} is cut off, damaged or not a NumPy file: {error}") from None
+
+
+def _read_entries(path: Path, entries: dict[str, Entry]) -> dict[str, np.ndarray]:
+    if "format" in entries:
+        check_format(_read_arrays(path, {"format": entries.pop("format")})["format"], path)
+    if any(name.endswith(".pkl") for name in entries):
+        raise InputError(f"{path} holds a pickle; {NO_PICKLES}")
+    if unknown := sorted(entries.keys() - NAMES):
+        raise InputError(
+            f"{path} has unknown arrays: {', '.join(map(repr, unknown[:10]))}. The names that a "
+            f"log can hold are {', '.join(NAMES)}"
+        )
+    return _read_arrays(path, entries)
+
+
+def _read_arrays(path: Path, entries: dict[str, Entry]) -> dict[str, np.ndarray]:
+    total = sum(_claimed_bytes(f"`{name}` in {path}", entry) for name, entry in entries.items())
+    check_size(total, f"the arrays of {path}")
+    arrays = {}
+    for name, (open_entry, _) in entries.items():
+        with open_entry() as file:
+            arrays[name] = npy.read_array(file, allow_pickle=False)
+    return arrays
+
+
+def _claimed_bytes(what: str, entry: Entry) -> int:
+    open_entry, stored = entry
+    with open_entry() as file:
+        first = npy.read_magic(file) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
+        stored -= file.tell()
+    if dtype.hasobject:
+        raise InputError(f"{what} holds Python objects, which is a pickle; {NO_PICKLES}")
+    claimed = math.prod(shape) * max(dtype.itemsize, 1)
+    check_size(claimed, f"{what}, of shape {shape},")
+    if claimed != stored:
+        raise InputError(
+            f"{what} is cut off or damaged: its shape {shape} takes {claimed:,} bytes, and it "
+            f"has {stored:,}"
+        )
+    return claimed

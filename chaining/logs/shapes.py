@@ -1,0 +1,184 @@
+"""Bring the arrays of a log to their one form, or say what is wrong with them."""
+
+from typing import Any
+
+import numpy as np
+
+from chaining.errors import InputError
+from chaining.logs.limits import MIN_RUNS, check_size
+
+# The axes of each array. Those in lower case may be left out when they come last with length 1.
+AXES = {
+    "step": "T",
+    "member": "RN",
+    "s": "Rmp",
+    "w": "Rd",
+    "train_loss": "R",
+    "test_loss": "R",
+    "loss": "RN",
+    "pred": "RNc",
+    "group": "R",
+    "block": "R",
+    "x": "GNp",
+}
+AXIS_NAMES = {"T": "checkpoints", "R": "runs", "N": "examples"}
+PER_STEP = ("w", "train_loss", "test_loss", "loss", "pred")
+NEEDS = {
+    "loss": "member",
+    "pred": "member",
+    "x": "member",
+    "group": "member",
+    "train_loss": "test_loss",
+    "test_loss": "train_loss",
+}
+
+
+def normalise(given: dict[str, Any]) -> dict[str, np.ndarray]:
+    """Check types, values and shapes. An array is copied only where its type must change."""
+    _check_names(given)
+    arrays = {name: _numeric(name, given[name]) for name in AXES if name in given}
+    lengths: dict[str, tuple[int, str]] = {}
+    for name, array in arrays.items():
+        if name == "x":
+            array = _with_pool_axis(array, lengths["N"][0], "group" in arrays)
+        axes = "T" * (name in PER_STEP and "step" in arrays) + AXES[name]
+        arrays[name] = _shaped(name, array, axes, lengths)
+        _check_finite(name, arrays[name], axes)
+    if lengths["R"][0] < MIN_RUNS:
+        raise InputError(f"too few runs: the log has {lengths['R'][0]}, and needs {MIN_RUNS}")
+    if "step" in arrays and (arrays["step"][1:] <= arrays["step"][:-1]).any():
+        raise InputError("`step` must increase from each checkpoint to the next")
+    if "member" in arrays:
+        arrays["member"] = _bits(arrays["member"])
+    if "pred" in arrays and arrays["pred"].shape[-1] == 1:
+        arrays["pred"] = arrays["pred"][..., 0]
+    if "x" in arrays:
+        _check_pool_index(arrays.get("group"), len(arrays["x"]))
+    return with_dense_codes(arrays)
+
+
+def with_dense_codes(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Number `group` and `block` from 0 without gaps, and drop the pools that no run uses."""
+    changed = {}
+    if "block" in arrays:
+        changed["block"] = codes(arrays["block"])
+    if "group" in arrays:
+        used, changed["group"] = np.unique(arrays["group"], return_inverse=True)
+        if "x" in arrays and len(used) < len(arrays["x"]):
+            changed["x"] = arrays["x"][used.astype(np.intp)]
+    return arrays | changed
+
+
+def codes(labels: np.ndarray) -> np.ndarray:
+    """Each label's rank among the distinct labels."""
+    return np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
+
+
+def as_flag(name: str, value: Any) -> bool:
+    flag = np.asarray(value)
+    if flag.size != 1 or flag.dtype.kind not in "biuf" or flag.item() not in (0, 1):
+        raise InputError(f"`{name}` must be a single true or false")
+    return bool(flag.item())
+
+
+def _check_names(given: dict[str, Any]) -> None:
+    for name, needed in NEEDS.items():
+        if name in given and needed not in given:
+            raise InputError(f"the log has `{name}` but no `{needed}`, which must come with it")
+    if not given.keys() & {"s", "member"}:
+        raise InputError(
+            "the log does not say what each run trained on: add `s` (each run's sample) or "
+            "`member` (each run's mask over a pool)"
+        )
+    if not given.keys() & {"w", "loss", "pred"}:
+        raise InputError("the log does not say what each run learned: add `w`, `loss` or `pred`")
+
+
+def _numeric(name: str, value: Any) -> np.ndarray:
+    if np.ma.is_masked(value):
+        raise InputError(f"`{name}` has masked entries; a log can have no missing values")
+    try:
+        array = np.asarray(value)
+        if array.dtype == object:
+            array = _unboxed(array)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"`{name}` is not a rectangular array: {error}") from None
+    if array.size == 0:
+        raise InputError(f"`{name}` is empty: its shape is {array.shape}")
+    check_size(array.nbytes, f"`{name}`")
+    if array.dtype.kind in "SUT" and name in ("pred", "group", "block"):
+        return codes(array)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"`{name}` must hold real numbers, but its type is {array.dtype}")
+    if array.dtype == bool:
+        return array if name == "member" else array.view(np.uint8)
+    if array.dtype.kind == "f":
+        return array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _unboxed(array: np.ndarray) -> np.ndarray:
+    """An array of Python objects as one of numbers or of text, never a mixture."""
+    plain = np.array(array.tolist())
+    if plain.dtype.kind == "U" and not all(isinstance(item, str) for item in array.flat):
+        raise ValueError("it mixes text with numbers or missing values")
+    return plain
+
+
+def _with_pool_axis(x: np.ndarray, examples: int, grouped: bool) -> np.ndarray:
+    pools_of_scalars = grouped and x.ndim == 2 and x.shape[1] == examples
+    return x if pools_of_scalars or x.ndim not in (1, 2) else x[None]
+
+
+def _shaped(
+    name: str, array: np.ndarray, axes: str, lengths: dict[str, tuple[int, str]]
+) -> np.ndarray:
+    """Add a left-out last axis, and hold each axis to the length that it had first."""
+    shape, layout = array.shape, f"({', '.join(axes)})"
+    if array.ndim == len(axes) - 1 and axes[-1].islower():
+        array = array[..., None]
+    if array.ndim != len(axes):
+        lacks_step = name in PER_STEP and "T" not in axes and array.ndim == len(axes) + 1
+        hint = "; if its first axis is checkpoints, add `step`" if lacks_step else ""
+        raise InputError(f"`{name}` has shape {shape}, but must have shape {layout}{hint}")
+    for axis, length in zip(axes, array.shape, strict=True):
+        expected, source = lengths.setdefault(axis, (length, name))
+        if axis in AXIS_NAMES and length != expected:
+            raise InputError(
+                f"mismatched lengths: `{name}` has shape {shape}, which as {layout} is {length} "
+                f"{AXIS_NAMES[axis]}, but `{source}` has {expected}"
+            )
+    return array
+
+
+def _check_finite(name: str, array: np.ndarray, axes: str) -> None:
+    if array.dtype.kind != "f" or (np.isfinite(array.min()) and np.isfinite(array.max())):
+        return
+    index = np.unravel_index(np.isfinite(array).argmin(), array.shape)
+    words = {"T": "checkpoint", "R": "run (row)", "N": "example", "G": "pool", "m": "example"}
+    place = ", ".join(f"{words[a]} {i}" for a, i in zip(axes, index, strict=True) if a in words)
+    value = "NaN" if np.isnan(array[index]) else "an infinite value"
+    raise InputError(f"`{name}` has {value} at {place}; every value must be finite")
+
+
+def _bits(member: np.ndarray) -> np.ndarray:
+    bits = member.astype(bool, copy=False)
+    if bits is not member and (wrong := member != bits).any():
+        run, example = np.unravel_index(wrong.argmax(), wrong.shape)
+        raise InputError(
+            f"`member` must be true or false (1 or 0), but run {run} has {member[run, example]} "
+            f"at example {example}"
+        )
+    return bits
+
+
+def _check_pool_index(group: np.ndarray | None, pools: int) -> None:
+    if group is None:
+        if pools > 1:
+            raise InputError(f"`x` holds {pools} pools; add `group` to say which each run used")
+    elif (wrong := ~np.isin(group, np.arange(pools))).any():
+        run = wrong.argmax()
+        raise InputError(
+            f"`group` is {group[run]} for run {run}, but it indexes `x`, which holds {pools} "
+            "pool(s), numbered from 0"
+        )
