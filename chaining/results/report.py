@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chaining.results.bound import Bound, Comparison, Gap, LeftOut
+from chaining.results.result import Result
 
 FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Result):
     """Bounds by name: `report["mi/individual/weights"]`."""
 
     runs: int

@@ -14,6 +14,10 @@ class Series:
     values: list[float | None]
     intervals: list[tuple[float, float] | None] | None = None
 
+    def limits(self) -> list[tuple[float, float] | None]:
+        """The interval at each point; None where there is none."""
+        return self.intervals or [None] * len(self.values)
+
 
 @dataclass(frozen=True)
 class Sweep(Result):

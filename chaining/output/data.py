@@ -1,0 +1,147 @@
+"""Results as data, unrounded: strict JSON, and a long table for data frames and CSV."""
+
+import csv
+import json
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from functools import singledispatch
+from importlib.util import find_spec
+from io import StringIO
+from typing import Any
+
+import numpy as np
+
+from chaining.errors import InputError
+from chaining.results import Bound, Report, Sweep
+
+Record = dict[str, Any]
+
+REPORT_COLUMNS = {
+    "kind": str,
+    "name": str,
+    "step": float,
+    "status": str,
+    "value": float,
+    "low": float,
+    "high": float,
+    "certified": float,
+    "control": float,
+    "xi": float,
+    "xi_key": str,
+    "xi_source": str,
+    "tail": float,
+    "method": str,
+    "reason": str,
+    "advice": str,
+}
+SWEEP_COLUMNS = {
+    "series": str,
+    "parameter": str,
+    "at": float,
+    "value": float,
+    "low": float,
+    "high": float,
+}
+BACKENDS = ("pandas", "polars", "pyarrow")
+
+
+def plain(value: Any) -> Any:
+    """A value in JSON's types. Numbers that are not finite become None, other objects text."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else repr(value)
+
+
+def to_json(value: Any) -> str:
+    """Strict JSON for dataclasses, mappings, sequences and arrays, however nested."""
+    return json.dumps(plain(value), indent=2, allow_nan=False)
+
+
+def to_frame(result: object, backend: str) -> Any:
+    """The long table in a data frame library's own type."""
+    import narwhals as nw
+    import pyarrow as pa
+
+    if backend not in BACKENDS:
+        raise InputError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}")
+    if find_spec(backend) is None:
+        raise InputError(f"{backend} is not installed: install it, or pass backend='pyarrow'")
+    columns, records = _long_table(result)
+    types = {str: pa.string(), float: pa.float64()}
+    schema = pa.schema({name: types[kind] for name, kind in columns.items()})
+    table = pa.Table.from_pylist(plain(records), schema)
+    return nw.from_arrow(table, backend=nw.Implementation.from_backend(backend)).to_native()
+
+
+def to_csv(result: object) -> str:
+    """The long table as CSV."""
+    columns, records = _long_table(result)
+    text = StringIO()
+    writer = csv.DictWriter(text, list(columns))
+    writer.writeheader()
+    writer.writerows({key: _inert(cell) for key, cell in row.items()} for row in plain(records))
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
+
+
+@singledispatch
+def _long_table(result: object) -> tuple[dict[str, type], list[Record]]:
+    raise TypeError(f"cannot tabulate a {type(result).__name__}")
+
+
+@_long_table.register
+def _sweep_table(sweep: Sweep) -> tuple[dict[str, type], list[Record]]:
+    return SWEEP_COLUMNS, [
+        {"series": series.name, "parameter": sweep.parameter, "at": at, **_figure(value, interval)}
+        for series in sweep.series
+        for at, value, interval in zip(sweep.values, series.values, series.limits(), strict=True)
+    ]
+
+
+@_long_table.register
+def _report_table(report: Report) -> tuple[dict[str, type], list[Record]]:
+    return REPORT_COLUMNS, [
+        {**record, "step": checkpoint.step}
+        for checkpoint in report.steps or [report]
+        for record in _records(checkpoint)
+    ]
+
+
+def _records(report: Report) -> Iterator[Record]:
+    if report.gap:
+        yield {"kind": "gap", "name": "gap", **_figure(report.gap.value, report.gap.interval)}
+    yield from (_bound_record("bound", bound) for bound in report.bounds)
+    yield from (_bound_record("risk bound", bound) for bound in report.risk_bounds)
+    if report.baseline:
+        yield _bound_record("baseline", report.baseline)
+
+
+def _bound_record(kind: str, bound: Bound) -> Record:
+    copied = ("name", "status", "certified", "control", "tail", "method", "reason", "advice")
+    return {
+        "kind": kind,
+        **{name: getattr(bound, name) for name in copied},
+        **_figure(bound.value, bound.interval),
+        "xi": bound.xi.value,
+        "xi_key": bound.xi.key,
+        "xi_source": bound.xi.source,
+    }
+
+
+def _figure(value: float | None, interval: tuple[float, float] | None) -> Record:
+    low, high = interval or (None, None)
+    return {"value": value, "low": low, "high": high}

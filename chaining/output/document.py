@@ -1,0 +1,60 @@
+"""Tables and remarks as plain text, ready for any renderer."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+Row = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A table, given as rows keyed by column, and the remarks under it. Either may be empty."""
+
+    title: str = ""
+    rows: Sequence[Row] = ()
+    remarks: Sequence[str] = ()
+
+    def table(self) -> list[list[str]]:
+        """The header and then the rows, without the columns that are blank throughout."""
+        names = dict.fromkeys(name for row in self.rows for name in row)
+        columns = [name for name in names if any(row.get(name) for row in self.rows)]
+        return [columns, *([row.get(name, "") for name in columns] for row in self.rows)]
+
+
+Document = list[Section]
+
+
+def number(value: float | None) -> str:
+    """A measured figure, to three significant digits; blank for None."""
+    if value is None:
+        return ""
+    if value == 0 or 100 <= abs(value) < 1e6:
+        return f"{abs(value) if value == 0 else value:.0f}"
+    return f"{value:#.3g}".removesuffix(".")
+
+
+def setting(value: float | None) -> str:
+    """A figure that was chosen and not measured, such as a step: whole numbers stay whole."""
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:g}"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    """An interval; blank for None."""
+    return "" if interval is None else " to ".join(map(number, interval))
+
+
+def grouped(remarks: Iterable[tuple[str, str | None]]) -> list[str]:
+    """One line for each distinct remark, after the names of all that it is about."""
+    names = defaultdict(list)
+    for name, remark in remarks:
+        if remark:
+            names[remark].append(name)
+    return [f"{', '.join(about)}: {remark}" for remark, about in names.items()]
+
+
+def one_line(text: str) -> str:
+    """Text without the line breaks and control codes that would break out of a table."""
+    return "".join(character if character.isprintable() else " " for character in text)

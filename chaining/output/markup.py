@@ -1,0 +1,57 @@
+"""Documents as Markdown and LaTeX. Whatever the text holds, it stays text."""
+
+import re
+from collections.abc import Iterator
+
+from pylatexenc.latexencode import unicode_to_latex
+
+from chaining.output.document import Document, Section, one_line
+
+# Marks that act anywhere in a line, and those that open a heading, list, rule or block.
+INLINE_MARKS = re.compile(r"[\\`*_\[\]|~$&#]")
+LEADING_MARK = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
+
+
+def to_markdown(document: Document) -> str:
+    """GitHub-flavoured Markdown."""
+    return "\n\n".join(block for section in document for block in _markdown_blocks(section)) + "\n"
+
+
+def to_latex(document: Document) -> str:
+    """A fragment for a document that loads `booktabs`."""
+    return "\n\n".join(block for section in document for block in _latex_blocks(section)) + "\n"
+
+
+def _markdown_blocks(section: Section) -> Iterator[str]:
+    if section.title:
+        yield f"### {_markdown(section.title)}"
+    if section.rows:
+        header, *rows = ([_markdown(cell) for cell in row] for row in section.table())
+        yield "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+    for remark in section.remarks:
+        yield LEADING_MARK.sub(r"\1\\\2", _markdown(remark))
+
+
+def _markdown(text: str) -> str:
+    escaped = INLINE_MARKS.sub(r"\\\g<0>", one_line(text).strip())
+    return escaped.replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _latex_blocks(section: Section) -> Iterator[str]:
+    if section.title:
+        yield rf"\medskip\noindent\textbf{{{_latex(section.title)}}}"
+    if section.rows:
+        table = section.table()
+        # The empty group keeps a leading [ or * from being read as an option of the line before.
+        header, *rows = ("{}" + " & ".join(map(_latex, row)) + r" \\" for row in table)
+        begin = rf"\noindent\begin{{tabular}}{{{'l' * len(table[0])}}}"
+        lines = [begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+        yield "\n".join(lines)
+    for remark in section.remarks:
+        yield rf"\noindent {_latex(remark)}"
+
+
+def _latex(text: str) -> str:
+    return unicode_to_latex(
+        one_line(text), unknown_char_policy="unihex", unknown_char_warning=False
+    )
