@@ -1,0 +1,1 @@
+"""Worked studies: the demo, and the papers' examples. Import each from its own module."""
