@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import singledispatch
+from importlib import import_module
 from importlib.util import find_spec
 from io import StringIO
 from typing import Any
@@ -79,7 +80,7 @@ def to_frame(result: object, backend: str) -> Any:
     types = {str: pa.string(), float: pa.float64()}
     schema = pa.schema({name: types[kind] for name, kind in columns.items()})
     table = pa.Table.from_pylist(plain(records), schema)
-    return nw.from_arrow(table, backend=nw.Implementation.from_backend(backend)).to_native()
+    return nw.from_arrow(table, backend=import_module(backend)).to_native()
 
 
 def to_csv(result: object) -> str:

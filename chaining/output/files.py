@@ -1,11 +1,12 @@
 """Saving results: the format comes from the suffix, and a file is written whole or not at all."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 
 from chaining.errors import InputError
+from chaining.logs.atomic import atomic_file
 from chaining.results.result import Result
 
 TEXT_FORMATS: dict[str, Callable[[Result], str]] = {
@@ -28,14 +29,14 @@ def save(result: Result, path: str | PathLike[str], suffix: str | None = None) -
     if suffix in IMAGE_SUFFIXES:
         save_plots([result], path)
     else:
-        write(path, TEXT_FORMATS[suffix](result).encode())
+        _write(path, TEXT_FORMATS[suffix](result).encode())
 
 
-def save_plots(results: list[Result], path: Path) -> None:
+def save_plots(results: Sequence[Result], path: Path) -> None:
     """Write one image, with a panel for each result."""
     from chaining.output.images import image
 
-    write(path, image(results, known_suffix(path, IMAGE_SUFFIXES).lstrip(".")))
+    _write(path, image(results, known_suffix(path, IMAGE_SUFFIXES).lstrip(".")))
 
 
 def known_suffix(path: Path, suffixes: Collection[str]) -> str:
@@ -55,10 +56,6 @@ def check_writable(path: Path) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def write(path: Path, content: bytes) -> None:
-    """Replace the file in one step, so that an interruption leaves the old one."""
-    path = path.resolve()
-    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(content)
-        draft.replace(path)
+def _write(path: Path, content: bytes) -> None:
+    with atomic_file(path.resolve()) as file:
+        file.write(content)

@@ -39,7 +39,7 @@ def _figures(result: object) -> Iterator[tuple[str, bytes]]:
         return
     yield "The bounds against the gap", image([result], "svg", plots.bounds)
     if len(result.steps) > 1:
-        yield "The bounds against the step", image([result], "svg", plots.against)
+        yield "The bounds against the step", image([result], "svg")
     for bound in result.bounds:
         if len(bound.levels) > 1 or (bound.levels and bound.tail):
             yield f"The levels of {bound.name}", image([bound], "svg", plots.chain)

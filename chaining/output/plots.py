@@ -29,7 +29,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = [
 ]
 COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, "black")
 STATUS_MARKS = {"estimate": ("o", BLUE), "ceiling": ("<", ORANGE), "violated": ("X", RED)}
-LOG_SCALE_RATIO = 15
+LOG_SCALE_RATIO = 12
 BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 ABOVE = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3}
 
@@ -101,7 +101,8 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
         values = np.array(series.values, dtype=float)
         ax.plot(result.values, values, color=colour, marker=marker, markersize=4, linewidth=1.2)
         low, high = np.transpose([limits or (np.nan, np.nan) for limits in series.limits()])
-        ax.fill_between(result.values, low, high, color=colour, alpha=0.2, linewidth=0)
+        ax.fill_between(result.values, low, high, color=colour, alpha=0.15, linewidth=0)
+        ax.vlines(result.values, low, high, color=colour, linewidth=1)
     if _spans_decades(result.values):
         ax.set_xscale("log")
     if _spans_decades([value for series in drawn for value in series.values]):
@@ -124,7 +125,9 @@ def cells(net: Net, hypotheses: ArrayLike, level: int, ax: Axes | None = None) -
     ax = _axes(ax)
     # Neighbouring cells tend to have near labels, and the stride gives those unlike colours.
     colours = partition.cells * 7 % 20
-    ax.scatter(*points.T, c=colours, cmap="tab20", vmin=0, vmax=19, s=8, linewidths=0)
+    ax.scatter(
+        points[:, 0], points[:, 1], c=colours, cmap="tab20", vmin=0, vmax=19, s=8, linewidths=0
+    )
     ax.scatter(*partition.points.T, color="black", marker="+", label="representative")
     title = f"level {level}: {len(partition.points):,} cells, radius {number(partition.radius)}"
     ax.set(title=title, xlabel="$w_1$", ylabel="$w_2$", aspect="equal")

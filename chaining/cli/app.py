@@ -1,0 +1,25 @@
+"""The table of commands."""
+
+from typer import Typer
+
+from chaining.cli.bounds import bounds
+from chaining.cli.demo import demo
+from chaining.cli.estimate import estimate_or_compare
+from chaining.cli.inspect import inspect
+from chaining.cli.reproduce import reproduce
+
+app = Typer(
+    help="Information-theoretic generalization bounds, chained and unchained, from logs of "
+    "training runs. Start with `chaining demo`.",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo)
+app.command("estimate", help="Estimate bounds on the gap from a log.")(estimate_or_compare)
+app.command("compare", help="Put chained bounds beside unchained ones.")(estimate_or_compare)
+app.command()(inspect)
+app.command()(bounds)
+app.command()(reproduce)

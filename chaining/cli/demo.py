@@ -1,0 +1,36 @@
+"""`chaining demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from chaining.cli.options import Html, Json, Plot, Seed
+
+
+def demo(
+    save: Annotated[Path | None, Option(metavar="LOG", help="Keep the runs, as .npz.")] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+    html: Html = None,
+    plot: Plot = None,
+) -> None:
+    """Train a real learner many times, and compare its bounds."""
+    from chaining.cli.outputs import Outputs
+    from chaining.engine import compare
+    from chaining.output import files
+    from chaining.studies.demo import COMMAND, DESCRIPTION, OPTIONS, demo_runs
+
+    outputs = Outputs(html=html, plot=plot)
+    outputs.check(save)
+    if save:
+        files.known_suffix(save, [".npz"])
+        files.check_writable(save)
+    if not as_json:
+        print(DESCRIPTION, flush=True)
+    runs = demo_runs(seed)
+    if save:
+        runs.save(save)
+    outputs.deliver(compare(runs, **OPTIONS, rng=seed), as_json)
+    if not as_json:
+        print(f"\nFor your own log, with your own loss and domain:\n{COMMAND}")

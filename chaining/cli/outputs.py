@@ -1,0 +1,58 @@
+"""Where a command's result goes: standard output, and the files that the user named."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from chaining.errors import InputError
+from chaining.output import files
+from chaining.output.data import to_json
+from chaining.output.document import Document
+from chaining.output.layout import layout
+from chaining.output.terminal import show
+from chaining.results.result import Result
+
+
+def emit(data: object, document: Document, as_json: bool) -> None:
+    """Print the data as JSON, or the document as tables."""
+    if as_json:
+        print(to_json(data))
+    else:
+        show(document)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The files of `--out`, `--html` and `--plot`."""
+
+    out: Path | None = None
+    html: Path | None = None
+    plot: Path | None = None
+
+    def check(self, log: Path | None = None) -> None:
+        """Refuse, before any work, a file that cannot be written or would damage the log."""
+        paths = [path for path, _ in self._formats()]
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise InputError("--out, --html and --plot must name different files")
+        for path in paths:
+            if log and _is_within(path, log):
+                raise InputError(f"cannot write {path}: it is the log, or inside it")
+            files.check_writable(path)
+
+    def deliver(self, result: Result, as_json: bool) -> None:
+        """Save and print. Neither a full disk nor a closed pipe loses the result."""
+        try:
+            for path, suffix in self._formats():
+                files.save(result, path, suffix)
+        finally:
+            emit(result, layout(result), as_json)
+
+    def _formats(self) -> list[tuple[Path, str]]:
+        chosen = [(self.out, files.SUFFIXES), (self.plot, files.IMAGE_SUFFIXES)]
+        by_suffix = [(path, files.known_suffix(path, known)) for path, known in chosen if path]
+        return by_suffix + ([(self.html, ".html")] if self.html else [])
+
+
+def _is_within(path: Path, log: Path) -> bool:
+    """`samefile` sees through links, and through letter case where the file system ignores it."""
+    places = (path.resolve(), *path.resolve().parents)
+    return log.exists() and any(place.exists() and place.samefile(log) for place in places)

@@ -1,0 +1,54 @@
+"""The command as a process: start-up, encodings and Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+SLOW_IMPORTS = {"numpy", "scipy", "rich", "matplotlib", "sklearn", "joblib"}
+# The real command, which says when it has begun to write its file, and then waits there.
+STALLED_WRITE = """
+import os, time
+from chaining.cli import main
+os.fsync = lambda descriptor: (print("writing", flush=True), time.sleep(100))
+main()
+"""
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+
+
+def test_help_imports_nothing_slow():
+    done = python("-X", "importtime", "-m", "chaining", "--help", check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & SLOW_IMPORTS
+    commands = "demo estimate compare inspect bounds reproduce collect pac-bayes uniform"
+    assert set(commands.split()) <= set(done.stdout.split())
+
+
+def test_an_output_without_greek_letters_still_works():
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = python("-m", "chaining", "bounds", "mi/full", env=environment, check=True)
+    assert "mi/full/weights" in done.stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_leaves_no_traceback_and_no_half_written_file(log):
+    arguments = ["estimate", log, "--bound", "mi/individual/weights", "--out", "report.json"]
+    with subprocess.Popen(
+        [sys.executable, "-c", STALLED_WRITE, *arguments],
+        cwd=log.parent,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # A job that a shell puts in the background inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout.readline() == b"writing\n"
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate(timeout=60)
+    assert (process.returncode, errors.strip()) == (130, b"")
+    assert list(log.parent.iterdir()) == [log]
