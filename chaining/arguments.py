@@ -1,7 +1,10 @@
 """Checks on numeric arguments. Each returns the number, or raises an error that names it."""
 
 import math
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from chaining.errors import InputError
 
@@ -51,3 +54,24 @@ def count(name: str, value: Any) -> int:
     if not number(name, value, 1, float(MAX_COUNT)).is_integer():
         raise InputError(f"{name} must be a whole number, got {value}")
     return int(value)
+
+
+def numbers(name: str, values: Any, check: Callable[[str, Any], float]) -> list[float]:
+    """A number or a flat sequence of numbers as a list, each entry passed through `check`."""
+    return [check(name, value) for value in np.atleast_1d(np.asarray(values, dtype=object))]
+
+
+def finite_array(name: str, values: Any) -> np.ndarray:
+    """A non-empty array of finite floats."""
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers") from None
+    if array.size == 0 or not np.isfinite(array).all():
+        raise InputError(f"{name} must hold at least one number, and only finite ones")
+    return array
+
+
+def surprise(delta: Any) -> float:
+    """log(1/δ)."""
+    return -math.log(probability("delta", delta))

@@ -1,0 +1,163 @@
+"""Proposition 17 of Clerico et al., with its own constant for the root and a proved tail.
+
+`xi` bounds the Euclidean norm of the loss's gradient in w, and `xi0` is half the range of the loss
+at the root w₀. Level k gets δ_k = δ/2^(k+1), the root being level 0, and λ_k = √(αk + log(1/δ_k)).
+`alpha` must be fixed before the data. Of several values the best is taken, and they share the
+links' δ.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from chaining.arguments import count, non_negative, non_negative_or_infinite, numbers, surprise
+from chaining.errors import InputError
+from chaining.nets import BallNet, BoxNet, DeclaredNet, Net
+from chaining.pacbayes.posteriors import Gaussian, Posterior, level_kl, nested_net
+from chaining.pacbayes.unchained import claim, link_bound, shared_surprise
+from chaining.results import Link
+from chaining.results.guarantee import Guarantee
+
+ALPHA_SHARES = (1, 1 / 4, 1 / 32)  # of a net's log branching, tried where the KL terms are random
+
+
+@dataclass(frozen=True)
+class _Ladder:
+    """Levels 1 to K of a chain."""
+
+    kl: list[float]
+    lengths: list[float]  # the most that W_k can be from W_(k−1)
+    stops: dict[int, float]  # the levels k where it may stop, with the most that W can be from W_k
+    reach: float  # ε_0
+
+
+def chained_bound(
+    kl: ArrayLike,
+    radii: ArrayLike,
+    *,
+    m: int,
+    delta: float,
+    xi: float,
+    xi0: float,
+    alpha: ArrayLike,
+) -> Guarantee:
+    """The bound for a chain that ends at the last level given, so that W is W_K.
+
+    kl[k-1] is KL_k and radii[k-1] is ε_(k-1). If W lies beyond that level, use `closed_bound`.
+    """
+    terms, lengths = _levels(kl, radii, extra=0)
+    ladder = _Ladder(terms, lengths, {len(terms): 0.0}, max(lengths, default=0.0))
+    bound = _best(ladder, m, delta, xi, xi0, alpha)
+    return replace(bound, statement=f"{bound.statement} It takes the last level to be exact.")
+
+
+def closed_bound(
+    kl: ArrayLike,
+    radii: ArrayLike,
+    *,
+    m: int,
+    delta: float,
+    xi: float,
+    xi0: float,
+    alpha: ArrayLike,
+) -> Guarantee:
+    """The bound for any W. `radii` runs from ε_0 to ε_K, one entry more than `kl`.
+
+    Stopping at level k leaves a tail of at most 2·xi·ε_k, for every sample. So the best place to
+    stop is chosen after the data at no cost.
+    """
+    terms, epsilons = _levels(kl, radii, extra=1)
+    ladder = _Ladder(terms, epsilons[:-1], dict(enumerate(epsilons)), epsilons[0])
+    return _best(ladder, m, delta, xi, xi0, alpha)
+
+
+def net_bound(
+    posterior: Posterior,
+    net: Net | None,
+    *,
+    m: int,
+    delta: float,
+    xi: float,
+    xi0: float,
+    prior: Gaussian | None = None,
+    alpha: ArrayLike | None = None,
+) -> Guarantee:
+    """`closed_bound` for a hypothesis, (n, d) samples or a `Gaussian`, on a declared net.
+
+    The net and the prior must be fixed before the data; see `level_kl`.
+    """
+    net = nested_net(net)
+    kl = level_kl(posterior, net, prior)
+    if alpha is None:
+        # One hypothesis under the uniform prior has the same KL terms whatever the data.
+        single = not isinstance(posterior, Gaussian) and np.size(posterior) == net.dimension
+        shares = (1,) if single and prior is None else ALPHA_SHARES
+        alpha = [net.log_branching * share for share in shares]
+    lengths = [_link_length(net, level) for level in range(1, net.depth + 1)]
+    radii = {level: net.radius(level) for level in range(net.depth + 1)}
+    return _best(_Ladder(kl, lengths, radii, radii[0]), m, delta, xi, xi0, alpha)
+
+
+def _link_length(net: DeclaredNet, level: int) -> float:
+    """ε_(k−1), or less: the centre of a box is ε_k from the centres of its parts."""
+    if isinstance(net, BallNet) and net.radius(level - 1) == net.radius(0):
+        return 0.0 if net.radius(level) == net.radius(0) else net.radius(0)
+    return net.radius(level if type(net) in (BoxNet, BallNet) else level - 1)
+
+
+def _levels(kl: ArrayLike, radii: ArrayLike, extra: int) -> tuple[list[float], list[float]]:
+    terms = numbers("kl", kl, non_negative_or_infinite)
+    epsilons = numbers("radii", radii, non_negative)
+    if len(epsilons) != len(terms) + extra:
+        raise InputError(
+            f"radii must have {len(terms) + extra} entries for the {len(terms)} of kl, "
+            f"got {len(epsilons)}"
+        )
+    return terms, epsilons
+
+
+def _best(
+    ladder: _Ladder, m: int, delta: float, xi: float, xi0: float, alpha: ArrayLike
+) -> Guarantee:
+    m, xi, xi0 = count("m", m), non_negative("xi", xi), non_negative("xi0", xi0)
+    alphas = numbers("alpha", alpha, non_negative)
+    nats = shared_surprise(delta, "alpha", alphas)
+    root = xi0 * math.sqrt(2 * (surprise(delta) + math.log(2)) / m)
+    chains = {each: _chain(ladder, m, nats, xi, each) for each in alphas}
+    best = min(chains, key=lambda each: _cost(*chains[each]))
+    links, tail = chains[best]
+    value = root + _cost(links, tail)
+    return Guarantee(
+        "Proposition 17",
+        "error",
+        value,
+        claim("gap", delta),
+        vacuous=value >= 2 * xi0 + 2 * xi * ladder.reach > 0,
+        terms={"root": root, "tail": tail, "alpha": best, "values of alpha": len(chains)},
+        levels=links,
+        inputs={"m": m, "delta": delta, "xi": xi, "xi0": xi0},
+    )
+
+
+def _chain(
+    ladder: _Ladder, m: int, nats: float, xi: float, alpha: float
+) -> tuple[list[Link], float]:
+    """The links up to the best place to stop, and the tail from there."""
+    links = []
+    for level, (kl, length) in enumerate(zip(ladder.kl, ladder.lengths, strict=True), start=1):
+        level_nats = nats + (level + 1) * math.log(2)
+        lam = math.hypot(math.sqrt(alpha) * math.sqrt(level), math.sqrt(level_nats))
+        links.append(
+            Link(level, None, length, kl, link_bound(xi * length, m, lam, kl + level_nats))
+        )
+    sums = list(accumulate((link.value for link in links), initial=0.0))
+    tails = {level: 2 * radius * xi for level, radius in ladder.stops.items()}
+    stop = min(tails, key=lambda level: sums[level] + tails[level])
+    return links[:stop], tails[stop]
+
+
+def _cost(links: list[Link], tail: float) -> float:
+    return sum(link.value for link in links) + tail

@@ -1,0 +1,46 @@
+"""Concentration and uniform laws for unbounded objectives, after Birrell (2026).
+
+As in that paper, n counts the data and m the auxiliary draws for each data point.
+"""
+
+from chaining.uniform.adversarial import gan
+from chaining.uniform.concentration import (
+    mcdiarmid_error,
+    mcdiarmid_samples,
+    mcdiarmid_tail,
+    orlicz_error,
+    orlicz_samples,
+    orlicz_tail,
+)
+from chaining.uniform.covering import Covering, ball, box, function_covering, net_covering
+from chaining.uniform.denoising import Diffusion, ScoreModel, score_matching
+from chaining.uniform.law import Law, expected_gap, optimization, uniform_law
+from chaining.uniform.orlicz import orlicz_norm, sample_orlicz_norm, young_cosh
+from chaining.uniform.rademacher import rademacher_bound, rademacher_samples
+
+__all__ = [
+    "Covering",
+    "Diffusion",
+    "Law",
+    "ScoreModel",
+    "ball",
+    "box",
+    "expected_gap",
+    "function_covering",
+    "gan",
+    "mcdiarmid_error",
+    "mcdiarmid_samples",
+    "mcdiarmid_tail",
+    "net_covering",
+    "optimization",
+    "orlicz_error",
+    "orlicz_norm",
+    "orlicz_samples",
+    "orlicz_tail",
+    "rademacher_bound",
+    "rademacher_samples",
+    "sample_orlicz_norm",
+    "score_matching",
+    "uniform_law",
+    "young_cosh",
+]

@@ -1,0 +1,107 @@
+"""Theorem 2.1 and Corollary 2.5: McDiarmid's inequality with unbounded differences.
+
+φ is a function of independent variables, and h_i bounds the change in its mean when the i-th is
+drawn again. Every tail is one-sided: double the probability for |φ − Eφ|.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from chaining.arguments import MAX_COUNT, non_negative, numbers, positive, surprise
+from chaining.cumulants import Cumulant
+from chaining.cumulants.cumulant import ROUNDING
+from chaining.errors import InputError
+from chaining.results.guarantee import Guarantee
+
+THEOREM, COROLLARY = "Theorem 2.1", "Corollary 2.5"
+
+
+def mcdiarmid_tail(t: float, cumulants: Sequence[Cumulant]) -> Guarantee:
+    """(8): P(φ − Eφ ≥ t), where cumulants[i] bounds log E cosh(λh_i)."""
+    return _tail(THEOREM, t, _total(cumulants).rate(t))
+
+
+def mcdiarmid_error(delta: float, cumulants: Sequence[Cumulant]) -> Guarantee:
+    """The t at which `mcdiarmid_tail` is δ."""
+    return _error(THEOREM, delta, _total(cumulants).deviation(surprise(delta)))
+
+
+def mcdiarmid_samples(t: float, cumulant: Cumulant, *, delta: float) -> Guarantee:
+    """The least n with a tail of at most δ at t, where h_i = h/n and `cumulant` is that of h."""
+    return _samples(THEOREM, t, delta, cumulant.rate(positive("t", t)))
+
+
+def orlicz_tail(t: float, norms: ArrayLike, *, q: float) -> Guarantee:
+    """P(φ − Eφ ≥ t) from the Orlicz norms of the h_i: (22) for q = 2, and (23) for q = 1."""
+    return _tail(COROLLARY, t, _orlicz_rate(non_negative("t", t), norms, q))
+
+
+def orlicz_error(delta: float, norms: ArrayLike, *, q: float) -> Guarantee:
+    """The t at which `orlicz_tail` is δ."""
+    spread, slope = _orlicz_scales(norms, q)
+    linear = slope * surprise(delta) / 2
+    t = linear + math.hypot(linear, spread * math.sqrt(surprise(delta)))
+    return _error(COROLLARY, delta, t * (1 + ROUNDING))
+
+
+def orlicz_samples(t: float, norm: float, *, q: float, delta: float) -> Guarantee:
+    """The least n with a tail of at most δ at t, where h_i = h/n and `norm` is that of h."""
+    rate = _orlicz_rate(positive("t", t), non_negative("norm", norm), q)
+    return _samples(COROLLARY, t, delta, rate)
+
+
+def _total(cumulants: Sequence[Cumulant]) -> Cumulant:
+    if not isinstance(cumulants, Sequence) or not cumulants:
+        raise InputError("cumulants must be a list with one Cumulant for each variable")
+    if not all(isinstance(cumulant, Cumulant) for cumulant in cumulants):
+        raise InputError("cumulants must be Cumulant objects: wrap a function in Cumulant(...)")
+    copies = Counter(cumulants)
+    return Cumulant(
+        lambda lam: sum(times * cumulant(lam) for cumulant, times in copies.items()),
+        min(cumulant.limit for cumulant in copies),
+    )
+
+
+def _orlicz_scales(norms: ArrayLike, q: float) -> tuple[float, float]:
+    """(spread, slope), for the exponent t²/(spread² + slope·t)."""
+    sizes = numbers("norms", norms, non_negative)
+    if not sizes:
+        raise InputError("norms must hold at least one norm")
+    if q == 2:
+        return 2 * math.hypot(*sizes), 0.0
+    if q == 1:
+        return math.sqrt(8) * math.hypot(*sizes), 2 * max(sizes)
+    raise InputError(f"q must be 1 or 2, got {q}; Theorem 2.1 with orlicz_cosh takes any q ≥ 1")
+
+
+def _orlicz_rate(t: float, norms: ArrayLike, q: float) -> float:
+    spread, slope = _orlicz_scales(norms, q)
+    if t == 0:
+        return 0.0
+    denominator = (spread / t) * (spread / t) + slope / t
+    return 1 / denominator if denominator else math.inf
+
+
+def _tail(name: str, t: float, rate: float) -> Guarantee:
+    statement = f"φ exceeds its mean by {float(t):g} or more with at most this probability."
+    return Guarantee.of_probability(name, -rate, statement, inputs={"t": t})
+
+
+def _error(name: str, delta: float, t: float) -> Guarantee:
+    statement = f"φ exceeds its mean by more than this with probability at most {float(delta):g}."
+    return Guarantee(name, "error", t, statement, t == math.inf, inputs={"delta": delta})
+
+
+def _samples(name: str, t: float, delta: float, rate: float) -> Guarantee:
+    needed = surprise(delta) * (1 + ROUNDING)
+    if rate * MAX_COUNT < needed:
+        raise InputError(f"t = {t} is too small: it needs more than {MAX_COUNT:.0e} samples")
+    n = max(1, math.ceil(needed / rate))
+    statement = (
+        f"With this many samples, φ exceeds its mean by {float(t):g} or more "
+        f"with probability at most {float(delta):g}."
+    )
+    return Guarantee(name, "n", n, statement, inputs={"t": t, "delta": delta})
