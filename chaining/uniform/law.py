@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 from chaining.arguments import count, non_negative, number, positive, surprise
-from chaining.cumulants import Cumulant, sub_gaussian
+from chaining.cumulants import Cumulant
 from chaining.errors import InputError
 from chaining.nets import Net
 from chaining.nets.fixed import require_fixed
@@ -41,7 +41,7 @@ class Law:
     lipschitz: float  # √(E L(x, y)²)
     averaged_lipschitz: float  # √(E_x (E_y L(x, y))²), which is all that is left as m grows
     x: Cumulant | None  # ξ_X of (24); None leaves only the bound on the mean
-    y: Cumulant  # ξ_Y of (25)
+    y: Cumulant | None  # ξ_Y of (25); None where there is no auxiliary variable
     slack: float = 0.0  # the errors of optimization and approximation
     best_eta: bool = True
     constants: dict[str, float] = field(default_factory=dict)
@@ -133,8 +133,12 @@ class Law:
         """ξ_X(λ) + m·ξ_Y(λ/m), the exponent of (27)."""
         if (x := self.x) is None:
             raise InputError("x, the cumulant bound of the data, is needed for a probability")
-        limit = min(x.limit, m * self.y.limit * (1 - ROUNDING))
-        return Cumulant(lambda lam: x(lam) + m * self.y(lam / m), limit)
+        if (y := self.y) is None:
+            if m > 1 or self.averaged_lipschitz < self.lipschitz:
+                raise InputError("y, the cumulant bound of the auxiliary draws, is needed as well")
+            return x
+        limit = min(x.limit, m * y.limit * (1 - ROUNDING))
+        return Cumulant(lambda lam: x(lam) + m * y(lam / m), limit)
 
     def _deviation(self, n: int, m: int, nats: float) -> float:
         return self.claim.factor * self._cumulant(m).deviation(nats / n)
@@ -173,12 +177,10 @@ def uniform_law(
     averaged = lipschitz
     if averaged_lipschitz is not None:
         averaged = number("averaged_lipschitz", averaged_lipschitz, 0, lipschitz)
-    if x is not None and y is None and averaged < lipschitz:
-        raise InputError("y is needed beside x, since averaged_lipschitz shows that g depends on y")
     claim = DEVIATION
     if not best_eta:
         claim = replace(claim, mean_theorem="Corollary E.1", tail_theorem="Corollary E.1")
-    return Law(claim, covering, lipschitz, averaged, x, y or sub_gaussian(0), best_eta=best_eta)
+    return Law(claim, covering, lipschitz, averaged, x, y, best_eta=best_eta)
 
 
 def optimization(law: Law, *, optimization_error: float = 0.0) -> Law:
