@@ -2,10 +2,12 @@
 
 from typer import Typer
 
+from chaining.cli import uniform
 from chaining.cli.bounds import bounds
 from chaining.cli.demo import demo
 from chaining.cli.estimate import estimate_or_compare
 from chaining.cli.inspect import inspect
+from chaining.cli.pacbayes import pac_bayes
 from chaining.cli.reproduce import reproduce
 
 app = Typer(
@@ -23,3 +25,5 @@ app.command("compare", help="Put chained bounds beside unchained ones.")(estimat
 app.command()(inspect)
 app.command()(bounds)
 app.command()(reproduce)
+app.command("pac-bayes")(pac_bayes)
+app.add_typer(uniform.app, name="uniform")

@@ -1,0 +1,48 @@
+"""The demo: regularised logistic regression on the breast cancer data that scikit-learn ships."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from chaining.collecting import collect
+from chaining.logs import Runs
+
+RUNS = 1000
+M = 200
+PENALTY = 0.01  # λ in: mean logistic loss + λ‖w‖²/2
+
+# At the optimum λ‖w‖² is the mean of z/(1 + exp z) over the margins z, and that never exceeds
+# 0.2785. So the norm has a bound that is known before any data is seen, and ξ follows from it.
+MAX_NORM = math.ceil(100 * math.sqrt(0.2785 / PENALTY)) / 100
+
+OPTIONS: dict[str, Any] = {
+    "bounds": ["mi/individual/weights"],
+    "loss": "logistic",
+    "domain": {"features": 1.0, "weights": MAX_NORM},
+}
+DESCRIPTION = f"Training logistic regression {RUNS:,} times on scikit-learn's breast cancer data."
+COMMAND = f"chaining compare runs.npz --loss {OPTIONS['loss']} " + " ".join(
+    f"--domain {key}={norm:g}" for key, norm in OPTIONS["domain"].items()
+)
+
+
+def demo_runs(rng: int = 0, runs: int = RUNS) -> Runs:
+    """Train on one example of each of M pairs, drawn anew for each run."""
+    from sklearn.datasets import load_breast_cancer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import add_dummy_feature, normalize, scale
+
+    features, labels = load_breast_cancer(return_X_y=True)
+    # A constant feature stands for the intercept, so that the penalty covers it too.
+    unit_rows = normalize(add_dummy_feature(scale(features)))
+    learner = LogisticRegression(
+        C=1 / (PENALTY * M), fit_intercept=False, solver="newton-cholesky", tol=1e-8
+    )
+    return collect(
+        learner, unit_rows, labels, m=M, runs=runs, loss="logistic", weights=_weights, rng=rng
+    )
+
+
+def _weights(model: Any) -> np.ndarray:
+    return model.coef_[0]
