@@ -1,21 +1,69 @@
 """Read a log from wherever it is."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from chaining.errors import InputError
 from chaining.logs import npz
+from chaining.logs.folder import PLAN, Folder
 from chaining.logs.runs import Runs
+
+TABLES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".jsonl", ".ndjson", ".json")
+PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".ckpt", ".joblib")
+FORMS = (
+    "a log is an .npz, a table (.csv, .tsv, .parquet, .jsonl), a folder of .npy files, or a "
+    "folder written by collect or a Recorder"
+)
 
 
 def load(source: Any) -> Runs:
-    """Read a log from a file, a folder or a data frame. A `Runs` is returned as it is."""
+    """Read a log from a file, a folder, a data frame or a mapping of arrays.
+
+    A `Runs` is returned as it is. No pickle is ever loaded.
+    """
     if isinstance(source, Runs):
         return source
-    path = Path(os.fspath(source))
+    if isinstance(source, Mapping):
+        npz.check_names(source, "the mapping")
+        npz.check_format(source.get("format", npz.FORMAT), "the mapping")
+        return Runs(**{name: source[name] for name in source if name != "format"})
     try:
-        arrays: dict[str, Any] = npz.read_folder(path) if path.is_dir() else npz.read(path)
-        return Runs(**arrays)
+        if isinstance(source, str | os.PathLike):
+            return _load_path(Path(source))
+        return _load_table(source)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+        raise InputError(f"cannot read {source}: {error.strerror or error}") from None
+    except MemoryError:
+        raise InputError("the log does not fit in the memory that this process may use") from None
+
+
+def _load_path(path: Path) -> Runs:
+    suffix = path.suffix.lower()
+    if not path.exists():
+        raise InputError(f"cannot read {path}: no such file or folder")
+    if (path / PLAN).is_file():
+        return Folder.open(path).load()
+    if path.is_dir() and (arrays := npz.read_folder(path)):
+        return load(arrays)
+    if not path.is_file():
+        raise InputError(f"{path} holds no log; {FORMS}")
+    if suffix == ".npz":
+        return load(npz.read(path))
+    if suffix in TABLES:
+        return _load_table(path)
+    if suffix in PICKLES:
+        raise InputError(f"{path} is a pickle; {npz.NO_PICKLES}")
+    raise InputError(f"{path} is of an unknown kind; {FORMS}")
+
+
+def _load_table(source: Any) -> Runs:
+    from chaining.logs import long, tables
+
+    with tables.errors_reported(str(source) if isinstance(source, Path) else "the data frame"):
+        if isinstance(source, Path):
+            table = tables.read_file(source, long.COLUMNS, long.choose_columns)
+        else:
+            table = tables.read_frame(source, long.choose_columns)
+        return Runs(**long.to_arrays(table))

@@ -1,12 +1,13 @@
 """NumPy's files, `.npz` and `.npy`, read without unpickling and without trusting their headers."""
 
+import io
 import lzma
 import math
 import os
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -48,8 +49,8 @@ def write(path: str | os.PathLike[str], arrays: dict[str, Any]) -> None:
         np.savez(file, format=FORMAT, **arrays)
 
 
-def read(path: Path) -> dict[str, np.ndarray]:
-    """The arrays of an `.npz`."""
+def read(path: Path, names: tuple[str, ...] = NAMES) -> dict[str, np.ndarray]:
+    """The arrays of an `.npz`, which may hold only these names."""
     with path.open("rb") as file, _damage_reported(path):
         if file.read(1) == b"\x80":
             raise InputError(f"{path} is a pickle; {NO_PICKLES}")
@@ -58,20 +59,28 @@ def read(path: Path) -> dict[str, np.ndarray]:
                 item.filename.removesuffix(".npy"): (partial(archive.open, item), item.file_size)
                 for item in archive.infolist()
             }
-            return _read_entries(path, entries)
+            return _read_entries(path, entries, names)
 
 
 def read_folder(path: Path) -> dict[str, np.ndarray]:
     """The arrays of a folder with one `.npy` each."""
     entries: dict[str, Entry] = {
-        file.stem: (partial(file.open, "rb"), file.stat().st_size)
+        file.stem: (partial(io.FileIO, file), file.stat().st_size)
         for file in path.glob("[!.]*.npy")
     }
     with _damage_reported(path):
-        return _read_entries(path, entries)
+        return _read_entries(path, entries, NAMES)
 
 
-def check_format(version: Any, path: Path) -> None:
+def check_names(given: Iterable[object], what: str, names: tuple[str, ...] = NAMES) -> None:
+    if unknown := sorted(repr(name) for name in given if name not in names):
+        raise InputError(
+            f"{what} has unknown arrays: {', '.join(unknown[:10])}. The names that a log can "
+            f"hold are {', '.join(names)}"
+        )
+
+
+def check_format(version: Any, path: object) -> None:
     version = np.asarray(version)
     if version.size != 1 or version.dtype.kind not in "iuf" or not version.item() >= 1:
         raise InputError(f"`format` in {path} must be a single whole number, 1 or more")
@@ -92,16 +101,14 @@ def _damage_reported(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is cut off, damaged or not a NumPy file: {error}") from None
 
 
-def _read_entries(path: Path, entries: dict[str, Entry]) -> dict[str, np.ndarray]:
+def _read_entries(
+    path: Path, entries: dict[str, Entry], names: tuple[str, ...]
+) -> dict[str, np.ndarray]:
     if "format" in entries:
         check_format(_read_arrays(path, {"format": entries.pop("format")})["format"], path)
     if any(name.endswith(".pkl") for name in entries):
         raise InputError(f"{path} holds a pickle; {NO_PICKLES}")
-    if unknown := sorted(entries.keys() - NAMES):
-        raise InputError(
-            f"{path} has unknown arrays: {', '.join(map(repr, unknown[:10]))}. The names that a "
-            f"log can hold are {', '.join(NAMES)}"
-        )
+    check_names(entries, str(path), names)
     return _read_arrays(path, entries)
 
 

@@ -36,14 +36,14 @@ NEEDS = {
 def normalise(given: dict[str, Any]) -> dict[str, np.ndarray]:
     """Check types, values and shapes. An array is copied only where its type must change."""
     _check_names(given)
-    arrays = {name: _numeric(name, given[name]) for name in AXES if name in given}
+    arrays = {name: as_numeric(name, given[name]) for name in AXES if name in given}
     lengths: dict[str, tuple[int, str]] = {}
     for name, array in arrays.items():
         if name == "x":
             array = _with_pool_axis(array, lengths["N"][0], "group" in arrays)
         axes = "T" * (name in PER_STEP and "step" in arrays) + AXES[name]
         arrays[name] = _shaped(name, array, axes, lengths)
-        _check_finite(name, arrays[name], axes)
+        check_finite(name, arrays[name], axes)
     if lengths["R"][0] < MIN_RUNS:
         raise InputError(f"too few runs: the log has {lengths['R'][0]}, and needs {MIN_RUNS}")
     if "step" in arrays and (arrays["step"][1:] <= arrays["step"][:-1]).any():
@@ -94,7 +94,8 @@ def _check_names(given: dict[str, Any]) -> None:
         raise InputError("the log does not say what each run learned: add `w`, `loss` or `pred`")
 
 
-def _numeric(name: str, value: Any) -> np.ndarray:
+def as_numeric(name: str, value: Any) -> np.ndarray:
+    """An array of a native number type. Labels become codes, and bits other than masks uint8."""
     if np.ma.is_masked(value):
         raise InputError(f"`{name}` has masked entries; a log can have no missing values")
     try:
@@ -151,7 +152,7 @@ def _shaped(
     return array
 
 
-def _check_finite(name: str, array: np.ndarray, axes: str) -> None:
+def check_finite(name: str, array: np.ndarray, axes: str) -> None:
     if array.dtype.kind != "f" or (np.isfinite(array.min()) and np.isfinite(array.max())):
         return
     index = np.unravel_index(np.isfinite(array).argmin(), array.shape)

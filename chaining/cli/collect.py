@@ -1,0 +1,74 @@
+"""`chaining collect`: train a learner many times on a table, and log the runs."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from chaining.cli.options import Seed
+
+Strings = list[str] | None
+
+
+def collect(
+    learner: Annotated[
+        str,
+        Argument(
+            metavar="LEARNER",
+            help="The import path of a class, an estimator or a function, such as "
+            "sklearn.tree.DecisionTreeClassifier or my_module:pipeline.",
+        ),
+    ],
+    table: Annotated[
+        Path, Argument(metavar="TABLE", help="The data: CSV, TSV, Parquet or JSON Lines.")
+    ],
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    out: Annotated[
+        Path, Option(metavar="FOLDER", help="Where the runs go. The same command resumes it.")
+    ],
+    m: Annotated[int, Option("--m", "-m", metavar="N", help="Training examples per run.")] = 200,
+    runs: Annotated[int, Option(metavar="N", help="How many times to train.")] = 100,
+    loss: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="zero-one, squared, absolute, logistic, hinge, cross-entropy, or module:function. "
+            "Default: zero-one for class labels, else squared.",
+        ),
+    ] = None,
+    param: Annotated[
+        Strings, Option(metavar="KEY=VALUE", help="A parameter of the learner; repeatable.")
+    ] = None,
+    drop: Annotated[
+        Strings, Option(metavar="COLUMN", help="A column that is no feature; repeatable.")
+    ] = None,
+    design: Annotated[str, Option(metavar="NAME", help="paired, unpaired or fresh.")] = "paired",
+    pools: Annotated[int, Option(metavar="N", help="How many pools to draw.")] = 1,
+    pool_size: Annotated[
+        int | None, Option(metavar="N", help="Examples in an unpaired pool. Default: all.")
+    ] = None,
+    weights: Annotated[bool, Option(help="Log the weights, where the learner has them.")] = True,
+    tag: Annotated[
+        str | None, Option(metavar="TEXT", help="On resuming, know the learner by this text.")
+    ] = None,
+    seed: Seed = 0,
+    jobs: Annotated[int | None, Option(metavar="N", help="Workers; -1 for one per core.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster that you trust.")
+    ] = None,
+) -> None:
+    """Train a learner many times on a table, and log the runs."""
+    from chaining.collecting import sources
+    from chaining.collecting.collector import Collector
+    from chaining.collecting.design import Design
+    from chaining.parallel import cluster
+
+    data = sources.read_data(table, target, drop or [])
+    layout = Design.checked(design, len(data), m, pool_size, pools, seed)
+    rule = sources.import_object(loss) if loss and {":", "."} & set(loss) else loss
+    model = sources.import_learner(learner, param or [])
+    collector = Collector.checked(model, data, layout, runs, rule, weights)
+    with cluster(scheduler):
+        collector.into(out, jobs, tag)
+    print(f"{runs} runs are in {out}. Next: {shlex.join(['chaining', 'estimate', str(out)])}")

@@ -1,0 +1,72 @@
+"""A data set in whatever container the learner takes, and its numeric form for the log."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from chaining.collecting.design import Design
+from chaining.errors import InputError
+from chaining.logs.limits import check_size
+from chaining.logs.shapes import as_numeric
+
+MAX_POOL_VALUES = 2**25  # past this many numbers, the pools are not copied into the log
+
+
+@dataclass(frozen=True)
+class Data:
+    X: Any
+    y: np.ndarray | None
+
+    @classmethod
+    def checked(cls, X: Any, y: Any) -> Self:
+        if not isinstance(X, list | tuple) and not len(getattr(X, "shape", ())):
+            raise InputError(f"X must be an array, a list or a data frame, not {type(X).__name__}")
+        data = cls(X.tocsr() if hasattr(X, "tocsr") else X, None if y is None else _target(y))
+        if data.y is not None and len(data.y) != len(data):
+            raise InputError(f"mismatched lengths: X has {len(data)} rows, and y {len(data.y)}")
+        return data
+
+    def __len__(self) -> int:
+        return self.X.shape[0] if hasattr(self.X, "shape") else len(self.X)
+
+    def rows(self, indices: np.ndarray) -> "Data":
+        """A copy of these rows, which the learner is free to change."""
+        from sklearn.utils import _safe_indexing  # documented as public, despite its name
+
+        return Data(_safe_indexing(self.X, indices), None if self.y is None else self.y[indices])
+
+    def pools(self, design: Design) -> np.ndarray | None:
+        """(G, N, p) features with the target last, or None if they are not numeric or too many."""
+        if hasattr(self.X, "tocsr"):
+            return None
+        values = (
+            design.pools * design.pool_size * np.asarray(self.rows(np.arange(1)).X, object).size
+        )
+        if values > MAX_POOL_VALUES and design.design != "fresh":
+            return None
+        check_size(8 * values, "the pools")
+        rows = np.concatenate([design.pool(group) for group in range(design.pools)])
+        try:
+            columns = [as_numeric("X", self.rows(rows).X)]
+        except InputError:
+            return None
+        if self.y is not None:
+            columns.append(as_numeric("pred", self.y)[rows])  # class names as in predictions
+        x = np.hstack([column.reshape(len(rows), -1) for column in columns])
+        return x.reshape(design.pools, design.pool_size, -1) if np.isfinite(x).all() else None
+
+
+def _target(y: Any) -> np.ndarray:
+    try:
+        numeric = as_numeric("pred", y)
+    except InputError as error:
+        raise InputError(str(error).replace("`pred`", "y")) from None
+    if numeric.ndim not in (1, 2):
+        raise InputError(f"y has shape {numeric.shape}, but must have one row for each example")
+    if not (finite := np.isfinite(numeric).reshape(len(numeric), -1).all(axis=1)).all():
+        raise InputError(f"y is NaN or infinite at row {finite.argmin()}")
+    target = np.asarray(y)
+    if target.dtype == object:
+        target = np.array(target.tolist())
+    return target[:, 0] if target.shape[1:] == (1,) else target

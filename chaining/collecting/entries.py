@@ -1,0 +1,66 @@
+"""What a run hands back, as its part of the log."""
+
+from typing import Any
+
+import numpy as np
+
+from chaining.collecting.design import Design, Draw
+from chaining.errors import InputError
+from chaining.logs.shapes import as_numeric, check_finite
+from chaining.logs.stack import Entry
+
+
+def measurement(design: Design, loss: Any = None, pred: Any = None, w: Any = None) -> Entry:
+    """Checked copies of the losses and predictions on the pool, and of the weights."""
+    given = {"loss": loss, "pred": pred, "w": w}
+    found = {name: _copy(name, value) for name, value in given.items() if value is not None}
+    if not found:
+        raise InputError("nothing was recorded: give `loss`, `pred` or `w`")
+    for name, most_axes in (("loss", 1), ("pred", 2)):
+        shape = found[name].shape if name in found else (design.pool_size,)
+        if shape[:1] != (design.pool_size,) or len(shape) > most_axes:
+            raise InputError(
+                f"`{name}` has shape {shape}, but needs one entry for each of the pool's "
+                f"{design.pool_size} examples, trained on or not"
+            )
+    if "w" in found:
+        found["w"] = found["w"].ravel()
+    elif design.design == "fresh":
+        raise InputError("fresh samples need the learner's weights; else use a pool design")
+    return found
+
+
+def entry(design: Design, draw: Draw, measured: Entry, pools: np.ndarray | None) -> Entry:
+    """Add what the run trained on. `measured` may have a leading axis of checkpoints."""
+    if design.design != "fresh":
+        member = np.zeros(design.pool_size, bool)
+        member[draw.chosen] = True
+        group = {"group": np.array(draw.group)} if design.pools > 1 else {}
+        return measured | {"member": member} | group
+    assert pools is not None
+    kept: Entry = {name: measured[name] for name in ("w", "step") if name in measured}
+    if "loss" in measured:
+        kept["train_loss"] = measured["loss"][..., draw.chosen].mean(axis=-1)
+        kept["test_loss"] = measured["loss"].mean(axis=-1)
+    return kept | {"s": pools[0, draw.chosen]}
+
+
+def shared_pools(design: Design, pools: np.ndarray | None) -> np.ndarray | None:
+    """The log's `x`. With fresh samples it has none, as each run holds its own sample."""
+    if design.design != "fresh":
+        return pools
+    if pools is None:
+        raise InputError(
+            "fresh samples are stored in the log, so they need the examples as a dense array "
+            "of finite numbers; else use a pool design"
+        )
+    return None
+
+
+def _copy(name: str, value: Any) -> np.ndarray:
+    array = as_numeric(name, value)
+    if name == "pred" and (labels := np.asarray(value)).dtype.kind in "OSUT":
+        # Class names get their codes once every run is in, so that all runs agree on them.
+        return np.array(labels.tolist())
+    check_finite(name, array, ("d" if name == "w" else "N").ljust(array.ndim, "c")[: array.ndim])
+    return array.copy()

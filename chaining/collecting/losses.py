@@ -1,0 +1,117 @@
+"""Per-example losses, each with the prediction that it is a function of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from chaining.collecting.data import Data
+from chaining.errors import InputError
+
+SMALLEST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss
+
+LossFunction = Callable[[Any, Any], Any]
+
+
+def _errors(target: Any, pred: np.ndarray) -> np.ndarray:
+    """(N, outputs) residuals."""
+    target = np.asarray(target, float)
+    if pred.size != target.size:
+        raise InputError(f"predictions have shape {pred.shape}, and their targets {target.shape}")
+    return (pred.reshape(target.shape) - target).reshape(len(target), -1)
+
+
+def _cross_entropy(label: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(probabilities[np.arange(len(label)), label], SMALLEST_PROBABILITY))
+
+
+# The model's method that each loss reads, and its formula. Classes are numbered from 0.
+LOSSES: dict[str, tuple[str, LossFunction]] = {
+    "zero-one": ("predict", np.not_equal),
+    "squared": ("predict", lambda y, pred: np.square(_errors(y, pred)).sum(axis=1)),
+    "absolute": ("predict", lambda y, pred: np.abs(_errors(y, pred)).sum(axis=1)),
+    "logistic": ("decision_function", lambda y, score: np.logaddexp(0, (1 - 2.0 * y) * score)),
+    "hinge": ("decision_function", lambda y, score: np.maximum(0, 1 + (1 - 2.0 * y) * score)),
+    "cross-entropy": ("predict_proba", _cross_entropy),
+}
+REGRESSION = ("squared", "absolute")
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A loss by name, or a function of (targets, predictions). Without y, the targets are X."""
+
+    rule: str | LossFunction
+    classes: np.ndarray | None  # sorted, for a loss of classification
+
+    @classmethod
+    def checked(cls, rule: str | LossFunction, y: np.ndarray | None) -> Self:
+        if callable(rule):
+            return cls(rule, None)
+        if not isinstance(rule, str) or rule not in LOSSES:
+            raise InputError(f"unknown loss {rule!r}; give a function, or {', '.join(LOSSES)}")
+        if rule in REGRESSION:
+            if y is not None and y.dtype.kind not in "biuf":
+                raise InputError(f"the {rule} loss needs numeric targets, and y holds text")
+            return cls(rule, None)
+        if y is None or not holds_classes(y):
+            raise InputError(f"the {rule} loss needs class labels in y; try squared or absolute")
+        classes = np.unique(y)
+        if LOSSES[rule][0] == "decision_function" and len(classes) != 2:
+            raise InputError(f"the {rule} loss needs 2 classes, and y has {len(classes)}")
+        return cls(rule, classes)
+
+    def measure(self, model: Any, pool: Data) -> dict[str, Any]:
+        """The model's loss and prediction on each example."""
+        method, formula = ("predict", self.rule) if callable(self.rule) else LOSSES[self.rule]
+        predict = getattr(model, method, model)
+        if not callable(predict):
+            raise InputError(f"this loss needs `{method}`, which {type(model).__name__} lacks")
+        pred = np.asarray(predict(pool.X))
+        pred = pred[:, 0] if pred.shape[1:] == (1,) and method != "predict_proba" else pred
+        target = pool.X if pool.y is None else pool.y
+        if self.classes is not None:
+            target = np.searchsorted(self.classes, target)
+            pred = self._by_class(method, pred, model)
+        loss = formula(target, pred)
+        if self.classes is not None and method == "predict":
+            pred = _logged_labels(self.classes)[pred]
+        return {"loss": loss, "pred": pred}
+
+    def _by_class(self, method: str, pred: np.ndarray, model: Any) -> np.ndarray:
+        """The prediction over the classes of the whole data, which a run may not all have seen."""
+        assert self.classes is not None
+        seen = getattr(model, "classes_", self.classes)
+        shape = (len(seen),) if method == "predict_proba" else ()
+        if pred.ndim == 0 or pred.shape[1:] != shape:
+            each = f"{len(seen)} class probabilities" if shape else "one value"
+            raise InputError(f"the {self.rule} loss needs {each} per example, got {pred.shape}")
+        if method == "predict":
+            return _class_codes(self.classes, pred)
+        if method == "decision_function":
+            return pred
+        if pred.min() < 0 or not np.allclose(pred.sum(axis=1), 1, atol=1e-3):
+            raise InputError("cross-entropy needs probabilities that sum to 1, not scores")
+        probabilities = np.zeros((len(pred), len(self.classes)), np.result_type(pred, np.float32))
+        probabilities[:, _class_codes(self.classes, np.asarray(seen))] = pred
+        return probabilities
+
+
+def holds_classes(y: np.ndarray) -> bool:
+    return y.ndim == 1 and (y.dtype.kind != "f" or bool((y == y.round()).all()))
+
+
+def _class_codes(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    if not (known := np.isin(labels, classes)).all():
+        raise InputError(
+            f"the learner predicted {labels[known.argmin()]}, which is no class of y; for a "
+            "regressor, choose the squared or absolute loss"
+        )
+    return np.searchsorted(classes, labels)
+
+
+def _logged_labels(classes: np.ndarray) -> np.ndarray:
+    """Numeric classes as they are and names by their rank, in the smallest type that holds them."""
+    labels = classes if classes.dtype.kind in "biuf" else np.arange(len(classes))
+    return labels.astype(np.min_scalar_type(-1 - int(np.abs(labels.astype(float)).max())))

@@ -1,0 +1,58 @@
+"""One run, from its draw to its measurements. This is what a worker is sent."""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from chaining.collecting import entries, learners
+from chaining.collecting.data import Data
+from chaining.collecting.design import Design, Draw
+from chaining.collecting.losses import Loss
+from chaining.collecting.weights import weights_of
+from chaining.errors import InputError
+from chaining.logs.stack import Entry
+
+Weights = bool | Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Failure:
+    summary: str
+    traceback: str
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """It holds one pool's data, so that workers need neither the whole data set nor a disk."""
+
+    learner: Any
+    pool: Data
+    design: Design
+    loss: Loss
+    loss_required: bool
+    weights: Weights
+
+    def attempt(self, draw: Draw) -> tuple[Draw, Entry | Failure]:
+        try:
+            with learners.reproducible(draw.seed):
+                return draw, self._run(draw)
+        except Exception as error:
+            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+            return draw, Failure(f"{kind}{error}", traceback.format_exc())
+
+    def _run(self, draw: Draw) -> Entry:
+        model, w = learners.train(self.learner, self.pool.rows(draw.chosen), draw.seed)
+        if model is None:
+            if self.loss_required:
+                raise InputError("a loss needs predictions; return (predict, weights)")
+            return entries.measurement(self.design, w=w)
+        if callable(self.weights):
+            w = self.weights(model)
+        elif w is None and self.weights:
+            w = weights_of(model, self.loss.classes)
+        # A copy of the pool, as a step such as StandardScaler(copy=False) writes to its input.
+        measured = self.loss.measure(model, self.pool.rows(np.arange(len(self.pool))))
+        return entries.measurement(self.design, **measured, w=w if self.weights else None)

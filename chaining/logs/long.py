@@ -1,0 +1,150 @@
+"""A long table, with one row per run and example, as the arrays of a log."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from chaining.errors import InputError
+from chaining.logs.columns import Labels, Table
+
+COLUMNS = ("run", "example", "member", "split", "loss", "pred", "pair", "group", "block", "step")
+REQUIRED = (("run",), ("example",), ("member", "split"), ("loss", "pred"))
+WORDS = {
+    "member": (("1", "1.0", "true", "t", "yes", "y"), ("0", "0.0", "false", "f", "no", "n")),
+    "split": (
+        ("train", "training", "in"),
+        ("test", "val", "valid", "validation", "eval", "held-out", "heldout", "holdout", "out"),
+    ),
+}
+HOW_TO_LOG = (
+    "Averages per epoch or step (Keras CSVLogger, Lightning metrics.csv, trainer_state.json, "
+    "MLflow and W&B exports) give no information bound. Train several times on random halves of "
+    "one pool, and log one row per run and example with the columns run, example, member and "
+    "loss; chaining.Recorder does this from your own loop"
+)
+
+
+def choose_columns(keys: list[str]) -> set[str]:
+    if missing := [" or ".join(names) for names in REQUIRED if not set(names) & set(keys)]:
+        found = ", ".join(repr(key[:30]) for key in keys[:12]) or "none"
+        raise InputError(
+            f"the table lacks the per-example column(s) {', '.join(missing)}; its columns are "
+            f"{found}. {HOW_TO_LOG}"
+        )
+    return set(COLUMNS) - ({"split"} if "member" in keys else set())
+
+
+def to_arrays(table: Table) -> dict[str, Any]:
+    """Runs, examples and steps are put in the order of their identifiers."""
+    grid = _Grid(table)
+    side = "member" if "member" in table else "split"
+    arrays: dict[str, Any] = {"paired": "pair" in table}
+    arrays["member"] = grid.constant(side, table.bits(side, *WORDS[side]), axes=(0,))
+    if "loss" in table:
+        arrays["loss"] = grid.spread(table.numbers("loss"))
+    if "pred" in table:
+        arrays["pred"] = grid.spread(table.values("pred"))
+    for name in {"group", "block"} & table.columns.keys():
+        arrays[name] = grid.constant(name, table.labels(name).codes, axes=(0, 2))
+    if "step" in table:
+        arrays["step"] = table.numbers("step")[grid.rows[:, 0, 0]]
+    return arrays
+
+
+class _Grid:
+    """Which row holds each (step, run, example). Runs and examples are named within their pool."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        keys = ("group", "run", "step", "example")
+        self.labels = {name: table.labels(name) for name in keys if name in table}
+        zeros = np.zeros(len(table.positions), np.intp)
+        self.pool = self.labels["group"].codes if "group" in table else zeros
+        self.step = self.labels["step"].codes if "step" in table else zeros
+        self.run = self._in_pool(self.labels["run"])
+        self.column = self._columns()
+        self.rows = self._rows()
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        return values[self.rows if "step" in self.table else self.rows[0]]
+
+    def constant(self, name: str, values: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+        """The values of a column that must not change along these axes."""
+        first = self.rows[:1, :, :1] if 2 in axes else self.rows[:1]
+        if (changed := values[self.rows] != values[first]).any():
+            row, other = self.rows[changed][0], np.broadcast_to(first, changed.shape)[changed][0]
+            self.table.refuse(name, row, f"the same run differs at {self.table.place(other)}")
+        return values[first].squeeze(axes)
+
+    def _in_pool(self, labels: Labels) -> np.ndarray:
+        """Codes of (pool, label), in that order."""
+        if "group" not in self.table:
+            return labels.codes
+        return np.unique(self.pool * len(labels) + labels.codes, return_inverse=True)[1]
+
+    def _columns(self) -> np.ndarray:
+        example = self._in_pool(self.labels["example"])
+        witness = _a_row_of_each(example)
+        sizes = np.bincount(self.pool[witness])
+        if (sizes != sizes[0]).any():
+            small, large = (self._name("group", self.pool == g) for g in sizes.argsort()[[0, -1]])
+            raise InputError(
+                f"pools must be of one size, but {small} has {sizes.min()} examples and {large} "
+                f"has {sizes.max()}"
+            )
+        if "pair" in self.table:
+            example = np.argsort(self._by_pair(example, witness))[example]
+        return example % sizes[0]
+
+    def _by_pair(self, example: np.ndarray, witness: np.ndarray) -> np.ndarray:
+        """The examples in an order that puts each pair's two side by side."""
+        pair = self._in_pool(self.table.labels("pair"))
+        if (moved := pair != pair[witness][example]).any():
+            other = self.table.place(witness[example[moved.argmax()]])
+            self.table.refuse("pair", int(moved.argmax()), f"the same example differs at {other}")
+        sizes = np.bincount(pair[witness])[pair]
+        if (sizes != 2).any():
+            row = int((sizes != 2).argmax())
+            self.table.refuse("pair", row, f"that pair has {sizes[row]} example(s), not 2")
+        return np.argsort(pair[witness], kind="stable")
+
+    def _rows(self) -> np.ndarray:
+        index = (self.step, self.run, self.column)
+        shape = tuple(int(axis.max()) + 1 for axis in index)
+        if math.prod(shape) == len(self.run):
+            rows = np.full(shape, -1)
+            rows[index] = np.arange(len(self.run))
+            if rows.min() >= 0:
+                return rows
+        raise InputError(self._fault(np.stack(index), shape))
+
+    def _fault(self, index: np.ndarray, shape: tuple[int, ...]) -> str:
+        """Name the first duplicated or missing row, without building the full grid."""
+        order = np.lexsort(index[::-1])
+        index = index[:, order]
+        if (repeated := (index[:, 1:] == index[:, :-1]).all(axis=0)).any():
+            first, second = order[repeated.argmax() :][:2]
+            key = ", ".join(f"{name} {labels.at(first)}" for name, labels in self.labels.items())
+            return (
+                f"duplicated row: {key} is at {self.table.place(first)} and at "
+                f"{self.table.place(second)}. Checkpoints go in a column `step`, pools in `group`"
+            )
+        sheet, column = np.divmod(np.arange(len(order) + 1), shape[2])
+        expected = np.stack([*np.divmod(sheet, shape[1]), column])
+        gaps = np.append((index != expected[:, :-1]).any(axis=0), True)
+        step, run, column = expected[:, gaps.argmax()]
+        same_pool = self.pool == self.pool[(self.run == run).argmax()]
+        rows = {"group": same_pool, "run": self.run == run, "step": self.step == step}
+        rows["example"] = same_pool & (self.column == column)
+        key = ", ".join(self._name(name, rows[name]) for name in self.labels)
+        return f"missing row: none has {key}. Every run needs a row for every example of its pool"
+
+    def _name(self, column: str, rows: np.ndarray) -> str:
+        return f"{column} {self.labels[column].at(int(rows.argmax()))}"
+
+
+def _a_row_of_each(codes: np.ndarray) -> np.ndarray:
+    rows = np.empty(codes.max() + 1, np.intp)
+    rows[codes] = np.arange(len(codes))
+    return rows
