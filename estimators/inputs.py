@@ -1,0 +1,64 @@
+"""Check what the caller passed, and bring it to one shape."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+MAX_ROWS = 20_000_000
+
+
+def as_sample(name: str, values: ArrayLike) -> np.ndarray:
+    """An (N, d) array of finite numbers. Integers keep their type, and so their precision."""
+    array = np.asarray(values)
+    if array.ndim == 0 or array.size == 0:
+        raise ValueError(f"{name} must have one row per observation, but has shape {array.shape}")
+    _check_rows(name, len(array))
+    if array.dtype.kind not in "biuf":
+        array = _as_floats(name, array)
+    array = array.reshape(len(array), -1)
+    if not np.isfinite(array).all():
+        row = np.argwhere(~np.isfinite(array))[0, 0]
+        raise ValueError(f"{name} has a NaN or an infinite value in row {row}")
+    return array
+
+
+def as_pair(x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    x, y = as_sample("x", x), as_sample("y", y)
+    if len(x) != len(y):
+        raise ValueError(f"x has {len(x)} rows but y has {len(y)}")
+    return x, y
+
+
+def as_cells(cells: ArrayLike, rows: int) -> np.ndarray:
+    """A (levels, N) array of whole numbers. An (N,) array is one level."""
+    array = np.atleast_2d(np.asarray(cells))
+    if array.ndim != 2 or len(array) == 0 or array.shape[1] != rows:
+        raise ValueError(
+            f"cells must have shape (levels, {rows}), as x has {rows} rows, not {np.shape(cells)}"
+        )
+    check_whole("cells", array)
+    return array
+
+
+def check_whole(name: str, array: np.ndarray) -> None:
+    kind = array.dtype.kind
+    whole_floats = kind == "f" and np.isfinite(array).all() and (array == np.rint(array)).all()
+    if not (kind in "biu" or whole_floats):
+        raise ValueError(f"{name} must hold whole numbers, and no NaN")
+
+
+def check_neighbours(k: int) -> None:
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise ValueError(f"k must be a whole number of at least 1, not {k!r}")
+
+
+def _check_rows(name: str, rows: int) -> None:
+    if not 2 <= rows <= MAX_ROWS:
+        raise ValueError(f"{name} must have from 2 to {MAX_ROWS:,} rows, not {rows:,}")
+
+
+def _as_floats(name: str, array: np.ndarray) -> np.ndarray:
+    """Data frames with columns of several types arrive as arrays of objects."""
+    try:
+        return array.astype(float, casting="unsafe" if array.dtype.kind == "O" else "safe")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers; code labels as integers") from error

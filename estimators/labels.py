@@ -1,0 +1,71 @@
+"""Number the distinct values of an array, and group the rows that share one."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Labels(NamedTuple):
+    """`codes` numbers the distinct values from 0 in ascending order, and `counts` counts each."""
+
+    codes: np.ndarray
+    counts: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    @property
+    def rows(self) -> int:
+        return len(self.codes)
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Where each label's rows begin in `grouped`."""
+        return np.cumsum(self.counts) - self.counts
+
+    def grouped(self) -> np.ndarray:
+        """The rows in order of label, and in their own order within a label."""
+        # numpy sorts integers of up to 16 bits in linear time.
+        return np.argsort(self.codes.astype(np.min_scalar_type(self.size - 1)), kind="stable")
+
+    def examples(self) -> np.ndarray:
+        """One row for each label."""
+        rows = np.empty(self.size, dtype=np.intp)
+        rows[self.codes] = np.arange(self.rows)
+        return rows
+
+
+def label(values: np.ndarray) -> Labels:
+    """The labels of a one-dimensional array. Integers in a narrow range need no sort."""
+    if np.can_cast(values.dtype, np.int64):
+        lowest = int(values.min())
+        if int(values.max()) - lowest < 4 * len(values):
+            offsets = np.subtract(values, lowest, dtype=np.int64)
+            counts = np.bincount(offsets)
+            occupied = counts > 0
+            codes = offsets if occupied.all() else (np.cumsum(occupied) - 1)[offsets]
+            return Labels(codes, counts[occupied])
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return Labels(codes, counts)
+
+
+def combine(parts: Iterable[Labels]) -> Labels:
+    """The labels of the tuples formed row by row from `parts`, in lexicographic order."""
+    remaining = iter(parts)
+    first = next(remaining)
+    if first.size == first.rows:
+        return first
+    keys, span = first.codes, first.size
+    for part in remaining:
+        if span * part.size >= 2**63:
+            dense = label(keys)
+            keys, span = dense.codes, dense.size
+        keys, span = keys * part.size + part.codes, span * part.size
+    return first if keys is first.codes else label(keys)
+
+
+def label_rows(sample: np.ndarray) -> Labels:
+    """The labels of the distinct rows of an (N, d) array."""
+    return combine(label(column) for column in sample.T)

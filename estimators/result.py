@@ -1,0 +1,91 @@
+"""What the estimators return, and what each status means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+REASONS: dict[str, str | None] = {
+    "estimate": None,
+    "saturated": (
+        "the dependence is finer than these rows resolve, so the true value is higher and may be "
+        "infinite; use more rows"
+    ),
+    "high-dimension": (
+        "too few rows for this many dimensions: neighbour estimates run low and transport runs "
+        "high; use more rows or fewer dimensions"
+    ),
+    "singletons": (
+        "cells of one row count as if they identified that row, so the value is a ceiling; use "
+        "coarser cells or more rows"
+    ),
+    "small-cells": (
+        "many rows lie in cells too small to show a distribution: neighbour estimates run low and "
+        "transport runs high; use coarser cells or more rows"
+    ),
+    "sparse": "the table of counts is thinly filled, so the value runs high; use more rows",
+    "empty-cells": (
+        "some pair of values never occurs together: the value is infinite unless more rows would "
+        "show that pair"
+    ),
+    "repeated-rows": (
+        "identical rows were taken for copies and counted once; if they are separate draws of "
+        "discrete data, pass discrete=True"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A divergence. Any `status` other than "estimate" has a `reason` to doubt the value."""
+
+    value: float
+    method: str
+    status: str = "estimate"
+
+    @property
+    def reason(self) -> str | None:
+        return REASONS[self.status]
+
+
+class Level(NamedTuple):
+    """The estimate on one partition, as one term and one count for each cell."""
+
+    terms: np.ndarray
+    counts: np.ndarray
+    method: str
+    status: str
+
+    def total(self) -> Estimate:
+        return Estimate(float(self.terms.sum()), self.method, self.status)
+
+
+@dataclass(frozen=True, eq=False)
+class CellEstimate:
+    """A divergence between data and cells. Every field has one entry for each level.
+
+    `per_cell` holds the terms P(c) · D(P_X, P_X|c), which add up to `value`, and `mass` holds
+    P(c). Both list a level's occupied cells in ascending order of label.
+    """
+
+    value: np.ndarray
+    per_cell: tuple[np.ndarray, ...] = field(repr=False)
+    mass: tuple[np.ndarray, ...] = field(repr=False)
+    method: tuple[str, ...]
+    status: tuple[str, ...]
+
+    @classmethod
+    def from_levels(cls, levels: Sequence[Level]) -> "CellEstimate":
+        terms, counts, methods, statuses = zip(*levels, strict=True)
+        mass = tuple(count / count.sum() for count in counts)
+        return cls(np.array([term.sum() for term in terms]), terms, mass, methods, statuses)
+
+    @property
+    def reason(self) -> tuple[str | None, ...]:
+        return tuple(REASONS[status] for status in self.status)
+
+
+def first_status(checks: dict[str, bool | np.bool_]) -> str:
+    """The first status whose check holds."""
+    return next((status for status, holds in checks.items() if holds), "estimate")

@@ -1,0 +1,111 @@
+"""Normal scores of ranks, the space in which all neighbours are sought, and counts in its boxes.
+
+Ranking each coordinate changes no divergence. Nor does breaking its ties at random, since the
+original value can be read back from the rank and the added order is independent of all else.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from estimators.labels import Labels
+from estimators.workers import map_threads
+
+# Above the rounding error of a distance, and far below the least gap between two scores.
+_MARGIN = 1e-12
+_GOLDEN_RATIO_BITS = np.uint64(0x9E3779B97F4A7C15)
+_BLOCK_ROWS = 1024
+_QUERY_BATCH = 4096
+
+
+def rank_columns(columns: Sequence[Labels], rng: np.random.Generator | None) -> np.ndarray:
+    """The (d, N) ranks of the columns. `rng` breaks ties, and is needed only if there are any."""
+    ranks = np.array([column.codes for column in columns])
+    for rank, column in zip(ranks, columns, strict=True):
+        if rng is not None and column.size < column.rows:
+            shuffled = column.codes * column.rows + rng.permutation(column.rows)
+            rank[np.argsort(shuffled)] = np.arange(column.rows)
+    return ranks
+
+
+def score_grid(rows: int) -> np.ndarray:
+    """The normal score of each rank, from a point of its own 1/N of the unit interval.
+
+    The points are irregular, as evenly spaced ones would tie in distance to left and right.
+    """
+    from scipy.special import ndtri
+
+    rank = np.arange(rows // 2, dtype=np.uint64)
+    scatter = (rank + 1) ** 2 * _GOLDEN_RATIO_BITS / 2.0**64
+    lower = ndtri((rank + 0.25 + scatter / 2) / rows)
+    return np.concatenate([lower, np.zeros(rows % 2), -lower[::-1]])
+
+
+def count_within(
+    ranks: np.ndarray, grid: np.ndarray, centres: np.ndarray, radius: np.ndarray, threads: int
+) -> np.ndarray:
+    """How many points of `ranks` (d, N) lie strictly inside each cube round `centres` (d, M)."""
+    rows = len(grid)
+    reach = np.maximum(radius - _MARGIN, _MARGIN)
+    low, high = _ranks_below(grid, centres - reach), _ranks_below(grid, centres + reach)
+    if len(ranks) == 1:
+        return high[0] - low[0]
+    low, high = low.astype(np.int32), high.astype(np.int32)
+    blocks = list(_blocks(ranks))
+
+    def count(share: list[np.ndarray]) -> np.ndarray:
+        counts = np.zeros(len(radius), dtype=np.int64)
+        for block in share:
+            _add_block(counts, block, low, high, rows)
+        return counts
+
+    threads = min(threads, len(blocks))
+    return np.sum(map_threads(count, [blocks[i::threads] for i in range(threads)], threads), axis=0)
+
+
+def _ranks_below(grid: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """`numpy.searchsorted(grid, scores)`, in constant time for each score."""
+    from scipy.special import ndtr
+
+    rank = np.minimum((len(grid) * ndtr(scores)).astype(np.intp), len(grid) - 1)
+    return rank + (grid.take(rank) < scores)
+
+
+def _blocks(ranks: np.ndarray) -> Iterator[np.ndarray]:
+    """Split the points at medians into compact blocks."""
+    if ranks.shape[1] <= _BLOCK_ROWS:
+        yield ranks
+        return
+    widest = ranks[np.ptp(ranks, axis=1).argmax()]
+    for half in np.array_split(np.argpartition(widest, len(widest) // 2), 2):
+        yield from _blocks(ranks.take(half, axis=1))
+
+
+def _add_block(
+    counts: np.ndarray, block: np.ndarray, low: np.ndarray, high: np.ndarray, rows: int
+) -> None:
+    """Add the block's points with low ≤ rank < high in every coordinate, 64 points to a word."""
+    first, last = (edge.astype(np.int32)[:, None] for edge in (block.min(1), block.max(1)))
+    touching = np.flatnonzero(((low <= last) & (high > first)).all(axis=0))
+    below, sets = _prefix_sets(block, rows)
+    for start in range(0, len(touching), _QUERY_BATCH):
+        boxes = touching[start : start + _QUERY_BATCH]
+        inside = np.full((len(boxes), sets.shape[2]), ~np.uint64(0))
+        for place, points, lo, hi in zip(below, sets, low, high, strict=True):
+            slab = points.take(place.take(hi.take(boxes)), axis=0)
+            slab ^= points.take(place.take(lo.take(boxes)), axis=0)
+            inside &= slab
+        counts[boxes] += np.einsum("ij->i", np.bitwise_count(inside), dtype=np.uint16)
+
+
+def _prefix_sets(block: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """`sets[j, below[j, r]]` has a bit for each point whose rank in coordinate j is under r."""
+    dimensions, size = block.shape
+    order, coordinate = np.argsort(block, axis=1), np.arange(dimensions)[:, None]
+    edges = np.empty((dimensions, size + 2), dtype=np.intp)
+    edges[:, 0], edges[:, 1:-1], edges[:, -1] = -1, block[coordinate, order], rows
+    places = np.tile(np.arange(size + 1, dtype=np.uint16), dimensions)
+    below = np.repeat(places, np.diff(edges).ravel()).reshape(dimensions, rows + 1)
+    bits = np.zeros((dimensions, size + 1, (size + 63) // 64), dtype=np.uint64)
+    bits[coordinate, np.arange(1, size + 1), order >> 6] = 1 << (order & 63).astype(np.uint64)
+    return below, np.bitwise_or.accumulate(bits, axis=1)

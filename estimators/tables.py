@@ -1,0 +1,83 @@
+"""Plug-in estimates from tables of counts. Only occupied entries are stored."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from estimators.divergences import FDivergence
+from estimators.inputs import check_whole
+from estimators.labels import Labels, combine, label
+from estimators.result import Estimate, Level, first_status
+
+_BATCH_ENTRIES = 2**15
+_NOTABLE_BIAS = 0.02
+
+
+class Table:
+    """The joint counts of two discrete variables, with the density ratio of each entry."""
+
+    def __init__(self, x: Labels, y: Labels) -> None:
+        joint = combine([x, y])
+        rows = joint.examples()
+        self.x, self.y, self.counts = x, y, joint.counts
+        self.y_codes = y.codes[rows]
+        self.expected = x.counts[x.codes[rows]] * y.counts[self.y_codes] / x.rows
+        self.ratio = self.counts / self.expected
+
+    @property
+    def bias(self) -> float:
+        """The first-order bias of the plug-in mutual information (Miller and Madow)."""
+        return (len(self.counts) - self.x.size - self.y.size + 1) / (2 * self.x.rows)
+
+    @property
+    def status(self) -> str:
+        if min(self.x.size, self.y.size) == 1:
+            return "estimate"
+        singletons = has_singletons(self.x) or has_singletons(self.y)
+        return first_status({"singletons": singletons, "sparse": self.bias > _NOTABLE_BIAS})
+
+    def information(self) -> Level:
+        """The mutual information, as one term for each value of y."""
+        terms = np.bincount(self.y_codes, self.counts * np.log(self.ratio)) / self.x.rows
+        return Level(np.maximum(terms, 0), self.y.counts, "counts", self.status)
+
+    def divergence(self, divergence: FDivergence) -> Estimate:
+        """D(P_X ⊗ P_Y, P_XY), in which the empty entries count too."""
+        value = self.expected @ divergence.generator(self.ratio) / self.x.rows
+        if len(self.counts) < self.x.size * self.y.size:
+            at_zero = divergence.generator(np.zeros(1))[0]
+            if at_zero == np.inf:
+                return Estimate(np.inf, "counts", "empty-cells")
+            value += at_zero * (1 - self.expected.sum() / self.x.rows)
+        return Estimate(float(value), "counts", self.status)
+
+
+def has_singletons(labels: Labels) -> bool:
+    """Whether values seen once could account for a notable amount of information."""
+    share = np.count_nonzero(labels.counts == 1) / labels.rows
+    return bool(share * np.log(labels.rows) > _NOTABLE_BIAS)
+
+
+def column_mutual_information(a: ArrayLike, b: ArrayLike) -> np.ndarray:
+    """The plug-in mutual information, in nats, of each column of `a` with the same column of `b`.
+
+    Both are (R, n) arrays of integer labels, and the result has shape (n,).
+    """
+    a, b = np.asarray(a), np.asarray(b)
+    if a.ndim != 2 or a.shape != b.shape or a.size == 0:
+        raise ValueError(f"a and b must have one shape (R, n), not {a.shape} and {b.shape}")
+    check_whole("a", a)
+    check_whole("b", b)
+    width = max(1, _BATCH_ENTRIES // len(a))
+    batches = (slice(start, start + width) for start in range(0, a.shape[1], width))
+    return np.concatenate([_column_information(a[:, part], b[:, part]) for part in batches])
+
+
+def _column_information(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    rows, columns = a.shape
+    column = Labels(np.tile(np.arange(columns), rows), np.full(columns, rows))
+    a_labels, b_labels = label(a.ravel()), label(b.ravel())
+    with_a, with_b = combine([column, a_labels]), combine([column, b_labels])
+    n_a, n_b, n_ab = (
+        part.counts[part.codes] for part in (with_a, with_b, combine([with_a, b_labels]))
+    )
+    return np.maximum(np.log(rows * n_ab / (n_a * n_b)).reshape(a.shape).mean(axis=0), 0)
