@@ -4,6 +4,7 @@ from typer import Typer
 
 from chaining.cli import uniform
 from chaining.cli.bounds import bounds
+from chaining.cli.collect import collect
 from chaining.cli.demo import demo
 from chaining.cli.estimate import estimate_or_compare
 from chaining.cli.inspect import inspect
@@ -23,6 +24,7 @@ app.command()(demo)
 app.command("estimate", help="Estimate bounds on the gap from a log.")(estimate_or_compare)
 app.command("compare", help="Put chained bounds beside unchained ones.")(estimate_or_compare)
 app.command()(inspect)
+app.command()(collect)
 app.command()(bounds)
 app.command()(reproduce)
 app.command("pac-bayes")(pac_bayes)

@@ -28,6 +28,6 @@ def bounds(
     if not entries:
         raise InputError(f"no bound's name matches {pattern!r}; `chaining bounds` lists them")
     if markdown and not as_json:
-        print(to_markdown(catalogue.tables(entries)), end="")
+        print(to_markdown(catalogue.listing(entries)), end="")
     else:
         emit({"format": FORMAT, "bounds": entries}, catalogue.listing(entries), as_json)

@@ -55,4 +55,6 @@ class Outputs:
 def _is_within(path: Path, log: Path) -> bool:
     """`samefile` sees through links, and through letter case where the file system ignores it."""
     places = (path.resolve(), *path.resolve().parents)
-    return log.exists() and any(place.exists() and place.samefile(log) for place in places)
+    if not log.exists():
+        return log.resolve() in places
+    return any(place.exists() and place.samefile(log) for place in places)

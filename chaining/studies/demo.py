@@ -22,8 +22,12 @@ OPTIONS: dict[str, Any] = {
     "domain": {"features": 1.0, "weights": MAX_NORM},
 }
 DESCRIPTION = f"Training logistic regression {RUNS:,} times on scikit-learn's breast cancer data."
-COMMAND = f"chaining compare runs.npz --loss {OPTIONS['loss']} " + " ".join(
-    f"--domain {key}={norm:g}" for key, norm in OPTIONS["domain"].items()
+COMMAND = " \\\n  ".join(
+    [
+        f"chaining compare runs.npz --loss {OPTIONS['loss']} "
+        + " ".join(f"--domain {key}={norm:g}" for key, norm in OPTIONS["domain"].items()),
+        " ".join(f"--bound {name}" for name in OPTIONS["bounds"]),
+    ]
 )
 
 
