@@ -110,7 +110,7 @@ def cell_mutual_information(
     if data.has_ties:
         kept = distinct_draws(combine([data.labels, *map(label, cells)]), [data])
         data, cells = Variable.of(data.values[kept]), cells[:, kept]
-    ross = Ross(rank_columns(data.columns, np.random.default_rng(rng)), k)
+    ross = Ross(rank_columns(data.coordinates, np.random.default_rng(rng)), k)
 
     def estimate(level: np.ndarray) -> Level:
         labels = label(level)
@@ -146,14 +146,14 @@ class _Pair:
         return replace(result, status=_note_copies(result.status, x, self.rows))
 
     def neighbours(self) -> Neighbours:
-        x, y = (rank_columns(side.columns, self.rng) for side in (self.x, self.y))
+        x, y = (rank_columns(side.coordinates, self.rng) for side in (self.x, self.y))
         return Neighbours(x, y, self.threads)
 
     def information(self, k: int) -> Estimate:
         cells, data = sorted((self.x, self.y), key=lambda side: side.labels.size)
         if not is_discrete(cells.labels) or has_singletons(cells.labels):
             return self.neighbours().mutual_information(k)
-        ross = Ross(rank_columns(data.columns, self.rng), k)
+        ross = Ross(rank_columns(data.coordinates, self.rng), k)
         return ross.information(cells.labels, self.threads).total()
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 MAX_ROWS = 20_000_000
+MAX_ENTRIES = 1_000_000_000
 
 
 def as_sample(name: str, values: ArrayLike) -> np.ndarray:
@@ -11,7 +12,9 @@ def as_sample(name: str, values: ArrayLike) -> np.ndarray:
     array = np.asarray(values)
     if array.ndim == 0 or array.size == 0:
         raise ValueError(f"{name} must have one row per observation, but has shape {array.shape}")
-    _check_rows(name, len(array))
+    if not 2 <= len(array) <= MAX_ROWS:
+        raise ValueError(f"{name} must have from 2 to {MAX_ROWS:,} rows, not {len(array):,}")
+    _check_entries(name, array)
     if array.dtype.kind not in "biuf":
         array = _as_floats(name, array)
     array = array.reshape(len(array), -1)
@@ -40,6 +43,7 @@ def as_cells(cells: ArrayLike, rows: int) -> np.ndarray:
 
 
 def check_whole(name: str, array: np.ndarray) -> None:
+    _check_entries(name, array)
     kind = array.dtype.kind
     whole_floats = kind == "f" and np.isfinite(array).all() and (array == np.rint(array)).all()
     if not (kind in "biu" or whole_floats):
@@ -51,9 +55,9 @@ def check_neighbours(k: int) -> None:
         raise ValueError(f"k must be a whole number of at least 1, not {k!r}")
 
 
-def _check_rows(name: str, rows: int) -> None:
-    if not 2 <= rows <= MAX_ROWS:
-        raise ValueError(f"{name} must have from 2 to {MAX_ROWS:,} rows, not {rows:,}")
+def _check_entries(name: str, array: np.ndarray) -> None:
+    if array.size > MAX_ENTRIES:
+        raise ValueError(f"{name} has {array.size:,} entries, past the limit of {MAX_ENTRIES:,}")
 
 
 def _as_floats(name: str, array: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ MAX_NEIGHBOUR_ENTRIES = 1e10
 
 # The test for saturation has power from the first number of rows, and needs at most the second.
 _DRIFT_ROWS = (500, 2000)
+_LARGEST_EXPONENT = 300
 
 
 def check_search(rows: int, dimensions: int, k: int) -> None:
@@ -48,6 +49,11 @@ def build_tree(points: np.ndarray) -> "KDTree":
     return KDTree(points, leafsize=16, balanced_tree=False, compact_nodes=False)
 
 
+def _significant(gains: np.ndarray, threshold: float) -> bool:
+    """Whether the mean gain is clearly above 0, and more than `threshold`."""
+    return bool(gains.mean() > max(threshold, 4 * gains.std() / math.sqrt(len(gains))))
+
+
 class Neighbours:
     """The joint sample of x and y, given as (d, N) ranks."""
 
@@ -69,32 +75,26 @@ class Neighbours:
 
     def power_information(self, p: float) -> Estimate:
         """E R^(p − 1) − 1 under the joint law."""
-        from scipy.special import gammaln
-
-        order = p - 1
-        k = math.ceil(4 + 4 * order)  # Keeps the variance of every term small.
+        k = math.ceil(4 * p)  # Keeps the variance of every term small.
         check_search(self.rows, self.dimensions, k)
-
-        def log_power(count: np.ndarray | int) -> np.ndarray:
-            return gammaln(count) - gammaln(count - order)
-
-        a, b = self._margins(self.points, k, own=1)
-        with np.errstate(over="ignore"):
-            terms = np.expm1(log_power(k) + log_power(self.rows) - log_power(a) - log_power(b))
-        saturated = self._saturated(np.log(k * self.rows / (a * b)), k)
-        return self._estimate(terms.mean(), "neighbours", k, saturated)
+        terms = self._ratio_power(p - 1, k)
+        wide = self._ratio_power(p - 1, min(3 * k, self.rows - 1))
+        value = terms.mean() - 1
+        return self._estimate(value, "neighbours", k, _significant(terms - wide, 0.1 * value))
 
     def lautum_information(self, rng: np.random.Generator) -> Estimate:
         """−E log R under the product law."""
         k = 3
         check_search(self.rows, self.dimensions, k)
         centres = self._unpaired(rng)
-        value = -self._log_ratio(centres, k, own=0).mean()
-        return self._estimate(value, "neighbours", k, self._drifts(centres, own=0, sign=-1))
+        terms = -self._log_ratio(centres, k, own=0)
+        wide = -self._log_ratio(centres, min(3 * k, self.rows), own=0)
+        value = terms.mean()
+        return self._estimate(value, "neighbours", k, _significant(terms - wide, 0.1 * value))
 
     def total_variation(self, rng: np.random.Generator) -> Estimate:
         """The joint less the product probability of the set where the estimated R exceeds 1."""
-        k = min(math.isqrt(self.rows), 100)
+        k = min(1 + math.isqrt(self.rows) // 2, 100)
         check_search(self.rows, self.dimensions, k)
         joint = self._log_ratio(self.points, k, own=1)
         product = self._log_ratio(self._unpaired(rng), k, own=0)
@@ -102,24 +102,35 @@ class Neighbours:
         return self._estimate(value, "neighbours", k, self._saturated(joint, k))
 
     def _estimate(self, value: float, method: str, k: int, saturated: bool) -> Estimate:
-        crowded = too_many_dimensions(self.rows, self.dimensions, k)
-        status = first_status({"saturated": saturated, "high-dimension": crowded})
+        status = first_status({"saturated": saturated, "high-dimension": self._crowded(k)})
         return Estimate(max(float(value), 0.0), method, status)
 
     def _saturated(self, log_ratio: np.ndarray, k: int) -> bool:
-        """Whether the sample's ratios press on their cap N/k, or grow as the cubes shrink."""
-        information = log_ratio.mean()
-        if information < 0.1:
+        """Whether the sample's ratios press on their cap N/k, or still grow as the cubes shrink."""
+        information, cap = log_ratio.mean(), math.log(self.rows / k)
+        if information > max(cap - math.log(4), cap / 2):
+            return True
+        fewest, most = _DRIFT_ROWS
+        if information < 0.1 or self.rows < fewest or self._crowded(k):
             return False
-        capped = information > math.log(self.rows / (4 * k))
-        return capped or (self.rows >= _DRIFT_ROWS[0] and self._drifts(self.points, own=1, sign=1))
+        centres = self.points[:: math.ceil(self.rows / most)]
+        return _significant(self._log_ratio(centres, 1, 1) - self._log_ratio(centres, 5, 1), 0.1)
 
-    def _drifts(self, centres: np.ndarray, own: int, sign: int) -> bool:
-        """Whether sign · log R is significantly larger at one neighbour than at several."""
-        centres = centres[:: math.ceil(self.rows / _DRIFT_ROWS[1])]
-        wide = min(5, self.rows - 1)
-        drift = sign * (self._log_ratio(centres, 1, own) - self._log_ratio(centres, wide, own))
-        return bool(drift.mean() > 0.05 + 3 * drift.std() / math.sqrt(len(drift)))
+    def _crowded(self, k: int) -> bool:
+        return too_many_dimensions(self.rows, self.dimensions, k)
+
+    def _ratio_power(self, order: float, k: int) -> np.ndarray:
+        """R^order at each point. Ratios of gamma functions remove the bias of a plain power."""
+        from scipy.special import gammaln
+
+        def log_power(count: np.ndarray | int) -> np.ndarray:
+            return gammaln(count) - gammaln(count - order)
+
+        a, b = self._margins(self.points, k, own=1)
+        exponent = log_power(k) + log_power(self.rows) - log_power(a) - log_power(b)
+        if exponent.max() > _LARGEST_EXPONENT:
+            raise ValueError(f"the power information of order {order + 1:g} overflows; lower p")
+        return np.exp(exponent)
 
     def _unpaired(self, rng: np.random.Generator) -> np.ndarray:
         """A sample of the product law: each x with the y of a random row."""

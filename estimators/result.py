@@ -13,8 +13,8 @@ REASONS: dict[str, str | None] = {
         "infinite; use more rows"
     ),
     "high-dimension": (
-        "too few rows for this many dimensions: neighbour estimates run low and transport runs "
-        "high; use more rows or fewer dimensions"
+        "too few rows for this many dimensions: neighbour estimates run low and transport in x "
+        "runs high; use more rows or fewer dimensions"
     ),
     "singletons": (
         "cells of one row count as if they identified that row, so the value is a ceiling; use "

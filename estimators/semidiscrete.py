@@ -6,7 +6,7 @@ from estimators.transport import transport_cost
 
 _FEW_SOURCES = 300
 _TEMPERATURES = (0.2, 0.05, 0.015)
-_SCALING_STEPS = 8
+_SCALING_STEPS = 16
 
 
 def gather_cost(supply: np.ndarray, demand: np.ndarray, cost: np.ndarray) -> float:

@@ -40,6 +40,10 @@ class Table:
         terms = np.bincount(self.y_codes, self.counts * np.log(self.ratio)) / self.x.rows
         return Level(np.maximum(terms, 0), self.y.counts, "counts", self.status)
 
+    def variations(self) -> np.ndarray:
+        """The total variation between P_X and P_X|y, for each value of y."""
+        return np.bincount(self.y_codes, np.maximum(self.counts - self.expected, 0)) / self.y.counts
+
     def divergence(self, divergence: FDivergence) -> Estimate:
         """D(P_X ⊗ P_Y, P_XY), in which the empty entries count too."""
         value = self.expected @ divergence.generator(self.ratio) / self.x.rows

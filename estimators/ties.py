@@ -10,6 +10,7 @@ from estimators.tables import Table
 
 _FEW_VALUES = 16
 _ROWS_PER_VALUE = 4
+_ROWS_PER_ATOM = 32
 _MOST_COPIES = 10
 _TOLERABLE_BIAS = 0.05
 
@@ -32,6 +33,12 @@ class Variable:
     @property
     def has_ties(self) -> bool:
         return any(column.size < column.rows for column in self.columns)
+
+    @property
+    def coordinates(self) -> list[Labels]:
+        """The columns to rank. Rows that each repeat often need only one coordinate."""
+        frequent = self.labels.size * _ROWS_PER_ATOM <= self.labels.rows
+        return [self.labels] if frequent else self.columns
 
     def on_grid(self) -> bool:
         """Whether these are labels or rounded numbers: many gaps equal the smallest."""
@@ -67,22 +74,27 @@ def distinct_draws(joint: Labels, variables: Sequence[Variable]) -> np.ndarray:
     counts, or as a continuous variable that repeats only when the whole row does.
     """
     counts = joint.counts
-    if np.sqrt(joint.rows) < joint.size < joint.rows and joint.size > _FEW_VALUES:
+    if max(_FEW_VALUES, np.sqrt(joint.rows)) < joint.size < joint.rows:
         continuous = [variable.labels for variable in variables if not variable.on_grid()]
         if continuous or all(variable.labels.size < joint.size for variable in variables):
             counts = counts // np.gcd.reduce(counts)
-        if any(_repeats_with_row(labels, joint) for labels in continuous):
+        # Two finely rounded variables tie by chance too, but seldom both at once.
+        fine = [variable.labels for variable in variables if not is_discrete(variable.labels)]
+        if any(_copied_share(labels, joint) > 0.9 for labels in continuous) or (
+            len(fine) > 1 and _copied_share(fine[0], joint) > 0.5
+        ):
             counts = _thinned(counts)
     return np.repeat(joint.examples(), counts)
 
 
-def _repeats_with_row(labels: Labels, joint: Labels) -> bool:
-    rows_with_value = np.bincount(labels.codes[joint.examples()])
+def _copied_share(labels: Labels, joint: Labels) -> float:
+    """Among the rare values that repeat, the share that repeat only in identical rows."""
     rare = labels.counts <= _MOST_COPIES
     repeated = rare & (labels.counts > 1)
-    return bool(
-        rare.mean() > 0.5 and repeated.any() and np.mean(rows_with_value[repeated] == 1) > 0.9
-    )
+    if rare.mean() <= 0.5 or not repeated.any():
+        return 0.0
+    distinct_rows = np.bincount(labels.codes[joint.examples()])
+    return float(np.mean(distinct_rows[repeated] == 1))
 
 
 def _thinned(counts: np.ndarray) -> np.ndarray:

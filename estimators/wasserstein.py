@@ -10,11 +10,14 @@ from estimators.inputs import as_cells, as_pair, as_sample
 from estimators.labels import Labels, label, label_rows
 from estimators.result import CellEstimate, Estimate, Level, first_status
 from estimators.semidiscrete import gather_cost
+from estimators.tables import Table
 from estimators.ties import is_discrete
 from estimators.transport import MAX_COST_ENTRIES, check_metric, check_transport_size, ground_cost
-from estimators.workers import map_threads, thread_count
+from estimators.workers import map_threads, single_threaded_blas, thread_count
 
-_SCALE_FREE = ("hamming", "discrete")
+MAX_TOTAL_COST_ENTRIES = 5e9
+
+_COUNTING_METRICS = ("hamming", "discrete")
 _BATCH_ROWS = 3000
 
 
@@ -25,10 +28,12 @@ def cell_wasserstein(
     check_metric(metric)
     x = as_sample("x", x)
     cells = as_cells(cells, len(x))
-    if x.shape[1] == 1 and metric not in _SCALE_FREE:
-        threads = thread_count(n_jobs, cells.size / 10)
-        return CellEstimate.from_levels(map_threads(_Line(x[:, 0]).level, list(cells), threads))
-    return CellEstimate.from_levels(_Space(x, metric).levels(list(map(label, cells)), n_jobs))
+    if _needs_solver(x, metric):
+        levels = _Space(x, metric).levels([label(level) for level in cells], n_jobs)
+    else:
+        sample = _Symbols(x) if metric in _COUNTING_METRICS else _Line(x[:, 0])
+        levels = map_threads(sample.level, list(cells), thread_count(n_jobs, cells.size / 10))
+    return CellEstimate.from_levels(levels)
 
 
 def wasserstein_information(
@@ -46,17 +51,38 @@ def wasserstein_information(
     medians. Where transport needs a solver, many distinct rows go in batches drawn by `rng`.
     """
     x, y = as_pair(x, y)
+    check_metric(metric)
+    batched = _needs_solver(x, metric) and label_rows(x).size > _BATCH_ROWS
+    count = math.ceil(len(x) / _BATCH_ROWS) if batched else 1
     cells = label_rows(y)
-    limit = math.ceil(len(y) ** (y.shape[1] / (y.shape[1] + max(2, x.shape[1]))))
     binned = not (discrete or is_discrete(cells))
-    codes = _median_cells(y, min(limit, len(y) // 8)) if binned else cells.codes
-    batches = _batches(x, codes, metric, np.random.default_rng(rng))
+    depth = _depth(len(x) / count, x.shape[1], y.shape[1])
+    codes = _median_cells(y, depth) if binned else cells.codes
+    batches = _batches(x, codes, count, np.random.default_rng(rng))
     results = [cell_wasserstein(x[b], codes[b], metric=metric, n_jobs=n_jobs) for b in batches]
     value = np.average([result.value[0] for result in results], weights=list(map(len, batches)))
-    status = results[0].status[0]
-    if binned and status == "estimate" and limit ** (1 / y.shape[1]) < 4:
+    method, status = results[0].method[0], results[0].status[0]
+    if binned and status == "estimate" and depth < 2 * y.shape[1]:
         status = "high-dimension"
-    return Estimate(float(value), ("binned " if binned else "") + results[0].method[0], status)
+    return Estimate(float(value), f"binned {method}" if binned else method, status)
+
+
+def _needs_solver(x: np.ndarray, metric: str) -> bool:
+    return x.shape[1] > 1 and metric != "discrete"
+
+
+class _Symbols:
+    """Under the metric that is 0 or 1, the Wasserstein distance is the total variation."""
+
+    def __init__(self, x: np.ndarray) -> None:
+        self.atoms = label_rows(x)
+
+    def level(self, level: np.ndarray) -> Level:
+        cells = label(level)
+        table = Table(self.atoms, cells)
+        return Level(
+            table.variations() * cells.counts / cells.rows, cells.counts, "counts", table.status
+        )
 
 
 class _Line:
@@ -112,10 +138,13 @@ class _Space:
     """A sample as weighted distinct points. Under a metric, mass that two laws share stays put."""
 
     def __init__(self, x: np.ndarray, metric: str) -> None:
-        self.atoms, self.metric, self.dimensions = label_rows(x), metric, x.shape[1]
+        self.metric, self.dimensions = metric, x.shape[1]
+        atoms = label_rows(x)
+        # The solver is much slower on sorted points, so they are numbered in a fixed random order.
+        self.atoms = label(np.random.default_rng(0).permutation(atoms.size)[atoms.codes])
         points = x[self.atoms.examples()].astype(float)
         # A power of two rescales exactly, and keeps squared differences within range.
-        extent = 1.0 if metric in _SCALE_FREE else np.abs(points).max()
+        extent = 1.0 if metric == "hamming" else np.abs(points).max()
         self.unit = math.ldexp(1.0, math.frexp(extent)[1] - 1)
         self.points = points / self.unit
 
@@ -124,7 +153,8 @@ class _Space:
         members = [list(self._members(cells)) for cells in partitions]
         # A cell that recurs on several levels is solved once, and the largest go first.
         jobs = sorted({cell: None for level in members for cell in level}, key=len, reverse=True)
-        distances = dict(zip(jobs, map_threads(self._distance, jobs, threads), strict=True))
+        with single_threaded_blas(self.atoms.size**2 / 10):
+            distances = dict(zip(jobs, map_threads(self._distance, jobs, threads), strict=True))
         return [
             _level(
                 np.array([distances[cell] for cell in level]),
@@ -137,15 +167,18 @@ class _Space:
         ]
 
     def _threads(self, partitions: list[Labels], n_jobs: int | None) -> int:
-        """Refuse a problem past the limit, and keep those in hand together under it."""
-        atoms = self.atoms.size
-        if self.metric == "discrete":
-            return thread_count(n_jobs, 0)
-        sinks = min(
-            atoms // 2, max(np.minimum(c.counts, c.rows - c.counts).max() for c in partitions)
-        )
-        check_transport_size(atoms - sinks, sinks)
-        room = MAX_COST_ENTRIES // max(1, (atoms - sinks) * sinks)
+        """Refuse work past the limits, and keep the problems in hand together under them."""
+        atoms, rows = self.atoms.size, self.atoms.rows
+        sizes = np.concatenate([cells.counts for cells in partitions])
+        sinks = np.minimum(np.minimum(sizes, rows - sizes), atoms // 2)
+        largest, work = int(sinks.max()), float(sinks.sum()) * atoms
+        check_transport_size(atoms - largest, largest)
+        if work > MAX_TOTAL_COST_ENTRIES:
+            raise ValueError(
+                f"these cells need {work:.1e} distances in all, past the limit of "
+                f"{MAX_TOTAL_COST_ENTRIES:.0e}; use fewer levels, or split the rows into batches"
+            )
+        room = MAX_COST_ENTRIES // max(1, (atoms - largest) * largest)
         return min(thread_count(n_jobs, atoms**2 / 10), room)
 
     def _members(self, cells: Labels) -> Iterator[bytes]:
@@ -157,12 +190,11 @@ class _Space:
         members = np.frombuffer(cell, dtype=self.atoms.codes.dtype)
         size, rows = len(members), self.atoms.rows
         excess = np.bincount(members, minlength=self.atoms.size) * rows - self.atoms.counts * size
-        sources, sinks = sorted((np.flatnonzero(excess < 0), np.flatnonzero(excess > 0)), key=len)[
-            ::-1
-        ]
+        sides = np.flatnonzero(excess > 0), np.flatnonzero(excess < 0)
+        sinks, sources = sorted(sides, key=len)  # The distance is the same in either direction.
         moved = np.abs(excess[sinks]).sum()
-        if moved == 0 or self.metric == "discrete":
-            return moved / (rows * size)
+        if moved == 0:
+            return 0.0
         cost = ground_cost(self.points[sinks], self.points.take(sources, axis=0), self.metric)
         supply, demand = np.abs(excess[sources]) / moved, np.abs(excess[sinks]) / moved
         return gather_cost(supply, demand, cost) * self.unit * moved / (rows * size)
@@ -183,11 +215,17 @@ def _level(
     return Level(mass * np.maximum(distances, 0), sizes, method, first_status(checks))
 
 
-def _median_cells(y: np.ndarray, limit: int) -> np.ndarray:
-    """About `limit` cells of similar mass, cut at medians along each coordinate in turn."""
+def _depth(rows: float, x_dimensions: int, y_dimensions: int) -> int:
+    """The number of cuts at which the width of a cell matches the noise of transport within it."""
+    share = y_dimensions / (y_dimensions + max(2, x_dimensions))
+    return max(1, round(math.log2(min(rows**share, rows / 8))))
+
+
+def _median_cells(y: np.ndarray, cuts: int) -> np.ndarray:
+    """Cells of similar mass, cut at medians along each coordinate in turn."""
     columns = [column for column in map(label, y.T) if column.size > 1]
     cells = label(np.zeros(len(y), dtype=int))
-    for depth in range(math.ceil(math.log2(max(limit, 2)))):
+    for depth in range(cuts):
         column = columns[depth % len(columns)]
         keys = cells.codes * column.size + column.codes
         ordered = np.sort(keys)
@@ -199,13 +237,11 @@ def _median_cells(y: np.ndarray, limit: int) -> np.ndarray:
 
 
 def _batches(
-    x: np.ndarray, cells: np.ndarray, metric: str, rng: np.random.Generator
+    x: np.ndarray, cells: np.ndarray, count: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """Random batches of rows, each with its share of every cell, whatever the rows' order."""
-    if x.shape[1] == 1 or metric == "discrete":
+    if count == 1:
         return [np.arange(len(x))]
-    atoms = label_rows(x)
-    count = 1 if atoms.size <= _BATCH_ROWS else math.ceil(len(x) / _BATCH_ROWS)
-    shuffled = rng.permutation(np.lexsort([cells, atoms.codes]))
+    shuffled = rng.permutation(np.lexsort([cells, *x.T]))
     order = shuffled[np.argsort(cells[shuffled], kind="stable")]
     return [order[start::count] for start in range(count)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 import numpy as np
@@ -28,6 +29,15 @@ def thread_count(n_jobs: int | None, work: float) -> int:
         backend, configured = joblib.parallel.get_active_backend()
         n_jobs = configured or (1 if backend.nesting_level else -1)
     return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
+
+
+def single_threaded_blas(work: float) -> AbstractContextManager:
+    """BLAS's idle threads spin, which takes the cores from ours."""
+    if work < _SMALL_WORK:
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, user_api="blas")
 
 
 def map_threads(
