@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from chaining.errors import InputError
 
@@ -21,15 +22,32 @@ def cluster(scheduler: str | None) -> Iterator[None]:
     from joblib import parallel_config
 
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("a scheduler needs Dask: install chained-bounds[dask]") from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from None
-    with client, parallel_config(backend="dask", n_jobs=-1):
-        yield
+    try:
+        with client, parallel_config(backend=_dask_backend(client), n_jobs=-1):
+            yield
+    except (KilledWorker, CancelledError, TimeoutError) as error:
+        raise InputError(f"the Dask cluster at {scheduler} gave up: {error}") from error
+
+
+def _dask_backend(client: Any) -> Any:
+    from joblib._dask import DaskDistributedBackend
+
+    class Backend(DaskDistributedBackend):
+        """joblib's own waits for ever on a task that Dask has given up, so pass the error on."""
+
+        def submit(self, func: Any, callback: Any = None) -> Any:
+            future = super().submit(func, callback)
+            future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+            return future
+
+    return Backend(client=client)
 
 
 def progress(items: Iterable[Item], total: int | None, description: str) -> Iterable[Item]:

@@ -69,6 +69,8 @@ def collect(
     rule = sources.import_object(loss) if loss and {":", "."} & set(loss) else loss
     model = sources.import_learner(learner, param or [])
     collector = Collector.checked(model, data, layout, runs, rule, weights)
+    if scheduler is not None:
+        sources.send_local_modules()
     with cluster(scheduler):
         collector.into(out, jobs, tag)
     print(f"{runs} runs are in {out}. Next: {shlex.join(['chaining', 'estimate', str(out)])}")

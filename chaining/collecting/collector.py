@@ -2,31 +2,32 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from chaining.collecting import entries
 from chaining.collecting.data import Data
-from chaining.collecting.design import Design, Draw, Seed
+from chaining.collecting.design import Design, Seed
 from chaining.collecting.fingerprint import fingerprint
 from chaining.collecting.learners import check_learner
 from chaining.collecting.losses import Loss, LossFunction, holds_classes
-from chaining.collecting.trainer import Failure, Trainer, Weights
+from chaining.collecting.trainer import Failure, Outcome, Trainer, Weights
 from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.logs.folder import Folder
 from chaining.logs.stack import Entry, Stack
 from chaining.parallel import cluster, progress
 
+ROUND = 64  # with a folder, runs for each worker before all of them are saved
 PATIENCE = 4  # with a folder, stop once failures outnumber successes by this many
 
 
@@ -131,7 +132,7 @@ class Collector:
         failures: dict[int, Failure] = {}
         finished, stopping = 0, False
         tasks = self._tasks(takewhile(lambda _: not stopping, indices))
-        with _outcomes(tasks, n_jobs, singly=folder is not None) as outcomes:
+        with _cancelling(_outcomes(tasks, n_jobs, saving=folder is not None)) as outcomes:
             for draw, outcome in progress(outcomes, len(indices), "Training"):
                 if isinstance(outcome, Failure):
                     failures[draw.index] = outcome
@@ -154,20 +155,29 @@ class Collector:
             yield delayed(Trainer.attempt)(trainer_of(draw.group), draw)
 
 
-@contextmanager
 def _outcomes(
-    tasks: Iterator[Any], n_jobs: int | None, singly: bool
-) -> Iterator[Iterator[tuple[Draw, Entry | Failure]]]:
-    """Results as they arrive. Leaving early stops the workers."""
+    tasks: Iterator[Any], n_jobs: int | None, saving: bool
+) -> Generator[Outcome, None, None]:
+    """Results as they arrive."""
     if n_jobs == 0:
         raise InputError("the number of jobs cannot be 0; -1 uses every core")
-    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1 if singly else "auto")
-    outcomes = parallel(tasks)
+    try:
+        for first in tasks:
+            # joblib does not wait for its reader, so rounds bound the results that await the disk.
+            more = ROUND * effective_n_jobs(n_jobs) - 1 if saving else None
+            batch = 1 if saving else "auto"
+            parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=batch)
+            yield from parallel(chain([first], islice(tasks, more)))
+    except BrokenExecutor as error:
+        resume = "; the finished runs are saved, and the same call resumes" * saving
+        raise InputError(f"a worker died{resume}. {error}") from error
+
+
+@contextmanager
+def _cancelling(outcomes: Generator[Outcome, None, None]) -> Iterator[Iterator[Outcome]]:
+    """Leaving early stops the workers."""
     try:
         yield outcomes
-    except BrokenExecutor as error:
-        resume = "; the finished runs are saved, and the same call resumes" * singly
-        raise InputError(f"a worker died{resume}. {error}") from error
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks it cancels
             outcomes.close()

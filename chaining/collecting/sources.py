@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from chaining.collecting.data import Data
@@ -62,6 +63,13 @@ def import_learner(path: str, params: list[str]) -> Any:
         return found.set_params(**values) if hasattr(found, "fit") else partial(found, **values)
     except (TypeError, ValueError, AttributeError) as error:
         raise InputError(f"cannot set up {path}: {error}") from None
+
+
+def send_local_modules() -> None:
+    """Have the modules imported from the current folder travel to workers, which may lack them."""
+    for name, module in list(sys.modules.items()):
+        if getattr(module, "__file__", None) == str(Path.cwd() / f"{name}.py"):
+            cloudpickle.register_pickle_by_value(module)
 
 
 def _parameter(text: str) -> tuple[str, Any]:

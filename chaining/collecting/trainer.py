@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from chaining.collecting import entries, learners
@@ -24,6 +25,9 @@ class Failure:
     traceback: str
 
 
+Outcome = tuple[Draw, Entry | Failure]
+
+
 @dataclass(frozen=True)
 class Trainer:
     """It holds one pool's data, so that workers need neither the whole data set nor a disk."""
@@ -35,13 +39,18 @@ class Trainer:
     loss_required: bool
     weights: Weights
 
-    def attempt(self, draw: Draw) -> tuple[Draw, Entry | Failure]:
+    def attempt(self, draw: Draw) -> Outcome:
         try:
             with learners.reproducible(draw.seed):
                 return draw, self._run(draw)
         except Exception as error:
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             return draw, Failure(f"{kind}{error}", traceback.format_exc())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The user's code travels as bytes: a Dask worker dies of a task that it cannot import."""
+        code = cloudpickle.dumps((self.learner, self.loss, self.weights))
+        return _received, (code, self.pool, self.design, self.loss_required)
 
     def _run(self, draw: Draw) -> Entry:
         model, w = learners.train(self.learner, self.pool.rows(draw.chosen), draw.seed)
@@ -56,3 +65,16 @@ class Trainer:
         # A copy of the pool, as a step such as StandardScaler(copy=False) writes to its input.
         measured = self.loss.measure(model, self.pool.rows(np.arange(len(self.pool))))
         return entries.measurement(self.design, **measured, w=w if self.weights else None)
+
+
+def _received(code: bytes, pool: Data, design: Design, loss_required: bool) -> Trainer:
+    try:
+        learner, loss, weights = cloudpickle.loads(code)
+    except Exception as error:
+        cause = f"a worker cannot load the learner ({error!r}); install its code on every worker"
+
+        def refuse(X: Any, y: Any) -> None:
+            raise InputError(cause)
+
+        return Trainer(refuse, pool, design, Loss("squared", None), loss_required, False)
+    return Trainer(learner, pool, design, loss, loss_required, weights)

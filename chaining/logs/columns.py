@@ -56,7 +56,8 @@ class Table:
         else:
             values = _as_numbers(column)
             finite = np.isfinite(values)
-        self._require(name, finite, "it must be a finite number, not NaN, infinity or text")
+        cause = "it must be a finite number, with the column's decimal mark and no other separator"
+        self._require(name, finite, cause)
         return values
 
     def labels(self, name: str) -> Labels:

@@ -35,7 +35,7 @@ def read_text(path: Path) -> bytes:
     """Valid UTF-8. Other bytes become escapes, so labels that differ in them stay distinct."""
     text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
     if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV in UTF-8")
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
     return text.encode()
 
 

@@ -93,11 +93,12 @@ def _check_pairs(member: np.ndarray) -> None:
 
 
 def _check_masks_vary(member: np.ndarray, pools: np.ndarray, paired: bool) -> None:
-    if (member == member[0]).all():
+    packed = np.packbits(member, axis=1)
+    if (packed == packed[0]).all():
         raise InputError(f"`member` is constant, the same mask in every run; {DRAW_AFRESH}")
     sizes = np.bincount(pools)
     first = np.unique(pools, return_index=True)[1]
-    varies = np.bincount(pools, (member != member[first[pools]]).any(axis=1)) > 0
+    varies = np.bincount(pools, (packed != packed[first[pools]]).any(axis=1)) > 0
     improbable = (sizes - 1) * _log_masks(member, paired) > math.log(len(sizes) / IMPOSSIBLE)
     if (constant := improbable & ~varies).any():
         raise InputError(

@@ -1,9 +1,12 @@
 """Tables from CSV, TSV, Parquet and JSON Lines files, and from data frames."""
 
 import csv
+import io
+import json
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,9 @@ from chaining.logs import delimited
 from chaining.logs.columns import Table
 from chaining.logs.delimited import column_key
 from chaining.logs.limits import BYTES_PER_CELL, BYTES_PER_CHARACTER, check_size
+
+# Python writes these bare words, which are not JSON.
+NOT_FINITE = re.compile(rb"(?:NaN|Infinity|-Infinity)(?=\s*[,}\]])")
 
 # Given a table's column keys, return those to read, or refuse the table.
 Choose = Callable[[list[str]], Collection[str]]
@@ -73,13 +79,30 @@ def _read_parquet(path: Path, choose: Choose) -> Table:
 
 
 def _read_json_lines(path: Path, choose: Choose) -> Table:
-    from pyarrow import json
+    import pyarrow.json
 
+    text = NOT_FINITE.sub(b"null", delimited.read_text(path))
     # One block, so that types are inferred from every row and an object may be of any length.
-    options = json.ReadOptions(block_size=min(path.stat().st_size + 1, 2**30))
-    with pa.OSFile(str(path)) as source:
-        table = json.read_json(source, options, json.ParseOptions(newlines_in_values=True))
+    reading = pyarrow.json.ReadOptions(block_size=min(len(text) + 1, 2**30))
+    parsing = pyarrow.json.ParseOptions(newlines_in_values=True)
+    try:
+        table = pyarrow.json.read_json(pa.BufferReader(text), reading, parsing)
+    except pa.ArrowInvalid:
+        _check_json_lines(path, text)
+        raise
     return _table(table.select(_positions(table.column_names, choose)))
+
+
+def _check_json_lines(path: Path, text: bytes) -> None:
+    """Name the line at fault, which Arrow does not."""
+    for number, line in enumerate(io.BytesIO(text), 1):
+        with suppress(ValueError, RecursionError):
+            if not line.strip() or isinstance(json.loads(line), dict):
+                continue
+        raise InputError(
+            f"line {number} of {path} is not one whole JSON object, as JSON Lines needs: "
+            f"{line[:80].decode(errors='ignore').strip()!r}"
+        )
 
 
 def _positions(names: Sequence[object], choose: Choose) -> list[int]:

@@ -138,6 +138,17 @@ def test_faults_name_the_row_or_the_cause(frame, tmp_path, message):
         load_text(tmp_path, FAULTS[message](frame))
 
 
+def test_faults_in_json_lines_name_the_row(frame, tmp_path):
+    records = frame.assign(other=np.nan).to_dict("records")
+    assert len(load_text(tmp_path, "\n".join(map(json.dumps, records)), "log.jsonl")) == 12
+    records[100]["loss"] = np.nan
+    text = "\n".join(map(json.dumps, records))
+    with pytest.raises(InputError, match="`loss` at row 101"):
+        load_text(tmp_path, text, "log.jsonl")
+    with pytest.raises(InputError, match="line 960"):
+        load_text(tmp_path, text[:-5], "log.jsonl")
+
+
 def test_faults_in_a_frame_name_the_row(frame):
     with pytest.raises(InputError, match="`loss` at row 101"):
         load(frame.assign(loss=frame.loss.where(frame.index != 100)))

@@ -1,0 +1,185 @@
+"""The command, with real workers, signals and a Dask cluster on the loopback interface."""
+
+import importlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from numpy.testing import assert_equal
+from sklearn.ensemble import ExtraTreesClassifier
+
+from chaining import parallel
+from chaining.cli.collect import collect as command
+from chaining.collecting import collect
+from chaining.errors import InputError
+from chaining.logs import load
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+
+RUNS = 12
+LEARNER = """
+import os, pathlib, time
+import numpy as np
+
+def fit(X, y, rng):
+    with open("started", "a") as file:
+        print(os.getpid(), file=file)
+    late = len(pathlib.Path("started").read_text().split()) > 4
+    while late and os.path.exists("hold"):
+        time.sleep(0.02)
+    w = np.linalg.lstsq(X, y)[0] + rng.normal() + np.random.rand()
+    return (lambda points: points @ w), w
+"""
+COLLECT = [sys.executable, "-c", "import chaining.cli; chaining.cli.main()", "collect"]
+COLLECT += f"learner:fit data.csv --target y --out out --m 20 --runs {RUNS} --loss squared".split()
+
+
+@pytest.fixture
+def expected(diabetes, tmp_path, monkeypatch):
+    """The uninterrupted log, with the command's files put in the current folder."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "learner.py").write_text(LEARNER)
+    pd.DataFrame(diabetes[0]).assign(y=diabetes[1]).to_csv("data.csv")
+    exec(LEARNER, module := {})
+    runs = collect(module["fit"], *diabetes, m=20, runs=RUNS, loss="squared")
+    (tmp_path / "started").write_text("")
+    return runs
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def started(folder):
+    return [int(pid) for pid in (folder / "started").read_text().split()]
+
+
+def finished(folder):
+    return len(list(folder.glob("out/run-*.npz")))
+
+
+@pytest.fixture
+def half_way(expected, tmp_path):
+    """Start the command, and return it once it has finished some runs and is held in others."""
+    processes = []
+
+    def start(*options):
+        (tmp_path / "hold").touch()
+        process = subprocess.Popen(
+            [*COLLECT, *options], stderr=subprocess.PIPE, text=True, start_new_session=True
+        )
+        processes.append(process)
+        wait_for(lambda: 3 <= finished(tmp_path) == len(started(tmp_path)) - 2)
+        return process
+
+    yield start
+    for process in processes:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize("blow", ["kill the collector", "kill a worker", "Ctrl-C"])
+def test_resuming_gives_the_same_log_and_repeats_no_run(expected, half_way, tmp_path, blow):
+    process = half_way("--jobs", "2")
+    workers = started(tmp_path)
+    if blow == "kill a worker":
+        os.kill(workers[-1], signal.SIGKILL)
+    else:
+        os.killpg(process.pid, signal.SIGINT if blow == "Ctrl-C" else signal.SIGKILL)
+    errors = process.communicate(timeout=120)[1]
+    assert process.returncode == {"kill a worker": 2, "Ctrl-C": 130}.get(blow, -signal.SIGKILL)
+    assert "Traceback" not in errors and ("worker died" in errors) == (blow == "kill a worker")
+    wait_for(lambda: not any(map(is_alive, workers)))
+    assert not list(tmp_path.glob("out/.*"))
+
+    (tmp_path / "hold").unlink()
+    left, before = RUNS - finished(tmp_path), len(started(tmp_path))
+    subprocess.run(COLLECT, check=True, capture_output=True)
+    assert len(started(tmp_path)) - before == left
+    assert_equal(load("out").arrays, expected.arrays)
+
+
+@pytest.fixture
+def dask():
+    """Start two workers, whose import path does not hold the current folder."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options |= {"n_workers": 2, "threads_per_worker": 1, "worker_dashboard_address": "127.0.0.1:0"}
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with ExitStack() as stack:
+
+        def start(retries):
+            scheduler = quiet | {"allowed_failures": retries}
+            cluster = distributed.LocalCluster(**options, scheduler_kwargs=scheduler)
+            return stack.enter_context(cluster).scheduler_address
+
+        yield start
+
+
+def test_a_cluster_reports_what_it_cannot_run(dask, tmp_path, monkeypatch):
+    address = dask(retries=0)
+    (tmp_path / "here").mkdir()
+    (tmp_path / "here" / "only_here.py").write_text("def fit(X, y): return X")
+    monkeypatch.syspath_prepend(tmp_path / "here")
+    absent = importlib.import_module("only_here").fit
+    for learner, message in [(absent, "cannot load"), (lambda X, y: os._exit(1), "gave up")]:
+        with pytest.raises(InputError, match=message):
+            collect(learner, np.ones(40), m=20, runs=4, scheduler=address)
+
+
+def test_a_cluster_gives_the_same_log_and_outlives_a_worker(expected, half_way, dask, tmp_path):
+    process = half_way("--scheduler", dask(retries=3))
+    assert process.pid not in started(tmp_path)
+    os.kill(started(tmp_path)[-1], signal.SIGKILL)
+    (tmp_path / "hold").unlink()
+    assert process.wait(timeout=120) == 0
+    assert_equal(load("out").arrays, expected.arrays)
+
+
+def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(InputError, match="cannot reach"), parallel.cluster(address):
+            pass
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"\[dask\]"), parallel.cluster(address):
+        pass
+
+
+def test_the_command_agrees_with_python(cancer, tmp_path):
+    frame = pd.DataFrame(cancer[0]).assign(Kind=pd.Series(cancer[1]).map({0: "a", 1: "b"}), id="x")
+    frame.to_csv(tmp_path / "data.csv", sep=";", decimal=",")
+    options = {"m": 30, "runs": 4, "drop": ["id"], "param": ["n_estimators=2", "criterion=entropy"]}
+    path = "sklearn.ensemble.ExtraTreesClassifier"
+    command(path, tmp_path / "data.csv", "kind", tmp_path / "out", **options)
+    expected = collect(ExtraTreesClassifier(2, criterion="entropy"), *cancer, m=30, runs=4)
+    assert_equal(load(tmp_path / "out").arrays, expected.arrays)
+    for learner, target, param, message in [
+        ("sklearn.tree.Shrub", "kind", [], "cannot import"),
+        (path, "label", [], "no column 'label'"),
+        (path, "kind", ["depth=3"], "cannot set up"),
+        (path, "kind", ["depth"], "KEY=VALUE"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            command(learner, tmp_path / "data.csv", target, tmp_path / "other", param=param)

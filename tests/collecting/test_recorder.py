@@ -1,0 +1,100 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_equal
+from sklearn.linear_model import Ridge
+
+from chaining.collecting import Recorder, collect
+from chaining.errors import InputError
+from chaining.logs import load
+
+
+@pytest.mark.parametrize("options", [{}, {"pools": 3}, {"design": "unpaired"}, {"design": "fresh"}])
+def test_independent_jobs_record_what_collect_does(diabetes, tmp_path, options):
+    X, y = diabetes
+
+    def job(index):
+        recorder = Recorder(tmp_path, len(y), m=20, runs=6, x=np.c_[X, y], **options)
+        with recorder.run(index) as run:
+            model = Ridge().fit(X[run.train], y[run.train])
+            pred = model.predict(X[run.pool])
+            run.record(
+                loss=(pred - y[run.pool]) ** 2, pred=pred, w=[*model.coef_, model.intercept_]
+            )
+
+    with ThreadPoolExecutor(6) as jobs:
+        list(jobs.map(job, range(6)))
+    found, expected = load(tmp_path), collect(Ridge(), X, y, m=20, runs=6, **options)
+    assert found.arrays.keys() == expected.arrays.keys()
+    for name, array in expected.arrays.items():
+        assert_allclose(found.arrays[name], array)
+
+
+@pytest.mark.parametrize("design", ["paired", "fresh"])
+def test_checkpoints_are_copied_and_sorted(tmp_path, design):
+    recorder = Recorder(tmp_path, 50, m=20, runs=4, design=design, x=np.arange(50))
+    for index in recorder.pending():
+        with recorder.run(index) as run:
+            w = np.zeros(2)
+            for step in (30, 10, 20):
+                w[:] = step, index
+                run.record(w=w, loss=np.full(len(run.pool), step), step=step)
+    runs = recorder.load()
+    assert runs.step.tolist() == [10, 20, 30] and not recorder.pending()
+    assert_equal(runs.at(1).w, [[20, index] for index in range(4)])
+    assert (getattr(runs.at(2), "loss" if design == "paired" else "train_loss") == 30).all()
+
+
+def test_class_names_get_the_same_codes_in_every_run(tmp_path):
+    recorder = Recorder(tmp_path, 40, m=20, runs=4)
+    for index, name in enumerate(["ox", "cat", "oxpecker", "cat"]):
+        with recorder.run(index) as run:
+            run.record(pred=[name] * 40)
+    assert recorder.load().pred[:, 0].tolist() == [1, 0, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("records", "message"),
+    [
+        ([], "without a call"),
+        ([{}], "nothing was recorded"),
+        ([{"loss": np.ones(20)}], "pool's 40 examples"),
+        ([{"w": [np.nan]}], "NaN"),
+        ([{"w": 1}, {"w": 2}], "once per run"),
+        ([{"w": 1, "step": 1}, {"w": 2, "step": 1}], "once per run"),
+        ([{"w": 1, "step": 1}, {"w": [2, 3], "step": 2}], "step 2 has"),
+    ],
+)
+def test_a_bad_record_fails_the_run(tmp_path, records, message):
+    recorder = Recorder(tmp_path, 40, m=20, runs=4)
+    with pytest.raises(InputError, match=message), recorder.run(2) as run:
+        for record in records:
+            run.record(**record)
+    assert 2 in recorder.pending()
+    with pytest.raises(InputError, match="failed: 2"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"),
+    [({"w": 1, "step": 2}, "different checkpoints"), ({"w": [1, 2]}, "same arrays")],
+)
+def test_runs_must_agree(tmp_path, odd, message):
+    recorder = Recorder(tmp_path, 40, m=20, runs=4)
+    for index in range(4):
+        with recorder.run(index) as run:
+            run.record(**odd if index == 3 else {"w": 1})
+    with pytest.raises(InputError, match=message):
+        recorder.load()
+
+
+def test_finished_runs_and_other_settings_are_refused(tmp_path):
+    recorder = Recorder(tmp_path, 40, m=20, runs=4, settings={"rate": 0.1})
+    with recorder.run(0) as run:
+        run.record(w=1)
+    for index, message in ((0, "finished already"), (4, "from 0 to 3"), ("1", "from 0 to 3")):
+        with pytest.raises(InputError, match=message), recorder.run(index):
+            pass
+    with pytest.raises(InputError, match=r"rate was '0\.1' and is now '0\.2'"):
+        Recorder(tmp_path, 40, m=20, runs=4, settings={"rate": 0.2})
