@@ -49,9 +49,14 @@ def build_tree(points: np.ndarray) -> "KDTree":
     return KDTree(points, leafsize=16, balanced_tree=False, compact_nodes=False)
 
 
-def _significant(gains: np.ndarray, threshold: float) -> bool:
+def _significant(gains: np.ndarray, threshold: float, errors: float = 4) -> bool:
     """Whether the mean gain is clearly above 0, and more than `threshold`."""
-    return bool(gains.mean() > max(threshold, 4 * gains.std() / math.sqrt(len(gains))))
+    return bool(gains.mean() > max(threshold, errors * gains.std() / math.sqrt(len(gains))))
+
+
+def _unsettled(gains: np.ndarray, value: float) -> bool:
+    """Whether a notable value owes a tenth of itself to the last shrinking of the cubes."""
+    return value > 0.2 and _significant(gains, 0.1 * value, errors=2)
 
 
 class Neighbours:
@@ -80,7 +85,7 @@ class Neighbours:
         terms = self._ratio_power(p - 1, k)
         wide = self._ratio_power(p - 1, min(3 * k, self.rows - 1))
         value = terms.mean() - 1
-        return self._estimate(value, "neighbours", k, _significant(terms - wide, 0.1 * value))
+        return self._estimate(value, "neighbours", k, _unsettled(terms - wide, value))
 
     def lautum_information(self, rng: np.random.Generator) -> Estimate:
         """−E log R under the product law."""
@@ -90,7 +95,7 @@ class Neighbours:
         terms = -self._log_ratio(centres, k, own=0)
         wide = -self._log_ratio(centres, min(3 * k, self.rows), own=0)
         value = terms.mean()
-        return self._estimate(value, "neighbours", k, _significant(terms - wide, 0.1 * value))
+        return self._estimate(value, "neighbours", k, _unsettled(terms - wide, value))
 
     def total_variation(self, rng: np.random.Generator) -> Estimate:
         """The joint less the product probability of the set where the estimated R exceeds 1."""
@@ -98,7 +103,7 @@ class Neighbours:
         check_search(self.rows, self.dimensions, k)
         joint = self._log_ratio(self.points, k, own=1)
         product = self._log_ratio(self._unpaired(rng), k, own=0)
-        value = np.mean(joint > 0) - np.mean(product > 0)
+        value = float(np.mean(joint > 0) - np.mean(product > 0))
         return self._estimate(value, "neighbours", k, self._saturated(joint, k))
 
     def _estimate(self, value: float, method: str, k: int, saturated: bool) -> Estimate:

@@ -7,7 +7,7 @@ METRICS = ("euclidean", "manhattan", "chebyshev", "hamming", "discrete")
 # The solver needs about 40 bytes for each entry of the cost matrix.
 MAX_COST_ENTRIES = 100_000_000
 
-_MAX_PIVOTS = 2**62
+_PIVOTS_PER_NODE = 10_000
 _OPTIMAL = 1
 
 
@@ -54,12 +54,24 @@ def transport_cost(a: ArrayLike, b: ArrayLike, cost: ArrayLike) -> float:
         return 0.0
     if len(a) < len(b):  # The solver is faster with the larger set first.
         a, b, cost = b, a, cost.T
+    nodes = len(a) + len(b)
     # Its tolerances are absolute, so masses and costs are brought to the scale of 1.
-    unit_cost = np.divide(cost, largest, order="C")
-    _, value, _, _, code = emd_c(a / a.sum(), b / b.sum(), unit_cost, _MAX_PIVOTS, 1)
+    unit_cost = _snap(np.divide(cost, largest, order="C"), nodes)
+    plan, *_, code = emd_c(a / a.sum(), b / b.sum(), unit_cost, _PIVOTS_PER_NODE * nodes, 1)
     if code != _OPTIMAL:
         raise RuntimeError(f"the transport solver stopped short of the optimum (code {code})")
-    return float(value * largest * mass)
+    return float(np.einsum("ij,ij->", plan, cost) * mass)
+
+
+def _snap(unit_cost: np.ndarray, nodes: int) -> np.ndarray:
+    """Drop the last bits, in place, so that sums of costs along a path are exact.
+
+    Otherwise the solver can cycle for ever among plans that tie up to rounding, as they often do
+    under the Manhattan and Chebyshev metrics. The plan found is optimal to about nodes · 1e-15.
+    """
+    unit_cost += 2.0 * nodes
+    unit_cost -= 2.0 * nodes
+    return unit_cost
 
 
 def _common_mass(a: np.ndarray, b: np.ndarray, cost: np.ndarray) -> float:

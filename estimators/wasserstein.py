@@ -100,7 +100,7 @@ class _Line:
         self.rank = np.arange(len(x), dtype=float)
         # Between ranks i and i + 1, the integral up to t is intercept[i] + t · x[i].
         self.intercept = np.cumsum(self.x) - (self.rank + 1) * self.x
-        self.atoms = 1 + np.count_nonzero(self.x[1:] != self.x[:-1])
+        self.atoms = 1 + int(np.count_nonzero(self.x[1:] != self.x[:-1]))
 
     def level(self, level: np.ndarray) -> Level:
         cells = label(level.take(self.order))
