@@ -25,10 +25,11 @@ class Labels(NamedTuple):
         """Where each label's rows begin in `grouped`."""
         return np.cumsum(self.counts) - self.counts
 
-    def grouped(self) -> np.ndarray:
-        """The rows in order of label, and in their own order within a label."""
-        # numpy sorts integers of up to 16 bits in linear time.
-        return np.argsort(self.codes.astype(np.min_scalar_type(self.size - 1)), kind="stable")
+    def grouped(self, order: np.ndarray | None = None) -> np.ndarray:
+        """The positions, among the rows taken in `order`, sorted stably by label."""
+        # numpy sorts integers of up to 16 bits in linear time, and they stay in the cache.
+        codes = self.codes.astype(np.min_scalar_type(self.size - 1))
+        return np.argsort(codes if order is None else codes.take(order), kind="stable")
 
     def examples(self) -> np.ndarray:
         """One row for each label."""

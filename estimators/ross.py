@@ -30,7 +30,7 @@ class Ross:
 
     def information(self, cells: Labels, threads: int = 1) -> Level:
         sizes, psi = cells.counts, self.digamma
-        grouped = Labels(cells.codes[self.order], sizes).grouped()
+        grouped = cells.grouped(self.order)
         scores = self.scores.take(grouped, axis=1)
         if self.dimensions == 1:
             radius = self._radius_on_line(scores[0], cells)

@@ -103,12 +103,12 @@ class _Line:
         self.atoms = 1 + int(np.count_nonzero(self.x[1:] != self.x[:-1]))
 
     def level(self, level: np.ndarray) -> Level:
-        cells = label(level.take(self.order))
+        cells = label(level)
         distances = np.add.reduceat(self._member_costs(cells), cells.starts) / cells.rows
         return _level(distances, cells.counts, "sort", dimensions=1, atoms=self.atoms)
 
     def _member_costs(self, cells: Labels) -> np.ndarray:
-        sizes, starts, place = cells.counts, cells.starts, cells.grouped()
+        sizes, starts, place = cells.counts, cells.starts, cells.grouped(self.order)
         width = np.repeat(cells.rows / sizes, sizes)
         low = np.repeat(-starts.astype(float), sizes)
         low += self.rank
