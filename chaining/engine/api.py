@@ -1,0 +1,181 @@
+"""`estimate` and `compare`: from a log to a report."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from importlib.metadata import version
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from chaining.cumulants import Cumulant
+from chaining.engine import families
+from chaining.engine.comparison import compare_twins, ranking, uniform_baseline
+from chaining.engine.constants import Constants
+from chaining.engine.design import Design
+from chaining.engine.examples.outputs import few_values
+from chaining.engine.options import Constant, LossFunction, Options
+from chaining.engine.requests import Request, plan
+from chaining.engine.risk import risk_bounds
+from chaining.errors import InputError
+from chaining.logs import Runs, load
+from chaining.nets import Net
+from chaining.parallel import progress
+from chaining.results import Bound, Report
+
+
+def _entry_point(name: str, summary: str, *, twins: bool) -> Callable[..., Report]:
+    """`estimate` and `compare` take the same arguments, which are written once here."""
+
+    def call(
+        runs: Any,
+        bounds: Iterable[str] | str | None = None,
+        *,
+        xi: Mapping[str, Constant] | None = None,
+        loss: str | LossFunction | None = None,
+        loss_range: tuple[float, float] | None = None,
+        domain: Mapping[str, float] | None = None,
+        cumulant: str | Cumulant | None = None,
+        data_range: tuple[float, float] | None = None,
+        data_orlicz: tuple[float, float] | None = None,
+        net: str | Net | None = "fitted",
+        form: str = "tight",
+        metric: str = "euclidean",
+        power: float = 2.0,
+        confidence: float = 0.95,
+        rng: int | np.random.Generator | None = 0,
+        n_jobs: int | None = None,
+    ) -> Report:
+        options = Options(
+            xi or {},
+            loss,
+            loss_range,
+            domain or {},
+            cumulant,
+            data_range,
+            data_orlicz,
+            net or "fitted",
+            form,
+            metric,
+            power,
+            confidence,
+        )
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise InputError(
+                f"the number of jobs must be a whole number other than 0, not {n_jobs!r}"
+            )
+        return _report(load(runs), bounds, options, _seed(rng), n_jobs, twins=twins)
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = f"""{summary}
+
+    `runs` is a `Runs`, or anything that `load` reads. Without `bounds`, those that suit the log are
+    chosen. docs/api.md describes the options.
+    """
+    return call
+
+
+estimate = _entry_point("estimate", "Estimate generalization bounds from a log.", twins=False)
+compare = _entry_point(
+    "compare", "Estimate each bound unchained, centred and chained, and say which wins.", twins=True
+)
+
+
+def _seed(rng: Any) -> int:
+    """An integer that the report can record."""
+    if isinstance(rng, Integral) and int(rng) >= 0:
+        return int(rng)
+    try:
+        return int(np.random.default_rng(rng).integers(2**32))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"rng must be a non-negative integer or a Generator, not {rng!r}"
+        ) from None
+
+
+def _report(
+    log: Runs,
+    bounds: Iterable[str] | str | None,
+    options: Options,
+    seed: int,
+    n_jobs: int | None,
+    *,
+    twins: bool,
+) -> Report:
+    from joblib import Parallel, delayed
+
+    checkpoints = [log] if log.step is None else [log.at(index) for index in range(len(log.step))]
+    requests, left_out = plan(checkpoints[-1], bounds, options, twins=twins)
+    designs = [Design(runs, options.confidence, seed) for runs in checkpoints]
+    if designs[0].units.count < 2:
+        raise InputError(
+            "too few runs: they all share one block, and an interval needs two or more"
+        )
+    groups: dict[tuple[str, str], list[Request]] = {}
+    for request in requests:
+        groups.setdefault((request.name.view, request.name.on), []).append(request)
+    alone = all(on != "weights" for _, on in groups)
+
+    tasks = [
+        delayed(_estimate_family)(group, design, options, alone)
+        for design in designs
+        for group in groups.values()
+    ]
+    results = Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
+    done = list(progress(results, len(tasks), "Estimating"))
+
+    reports = []
+    for index, design in enumerate(designs):
+        parts = done[index * len(groups) : (index + 1) * len(groups)]
+        by_name = {bound.name: bound for found, _ in parts for bound in found}
+        risks = {bound.name: bound for _, found in parts for bound in found}
+        report = _checkpoint_report(
+            [by_name[request.label] for request in requests],
+            list(risks.values()),
+            design,
+            options,
+            twins=twins,
+        )
+        reports.append(replace(report, step=None if log.step is None else float(log.step[index])))
+    return replace(
+        reports[-1],
+        left_out=left_out,
+        steps=[] if log.step is None else reports,
+        version=version("chained-bounds"),
+        seed=seed,
+        options={"bounds": [request.label for request in requests], **options.record()},
+    )
+
+
+def _estimate_family(
+    requests: list[Request], design: Design, options: Options, alone: bool
+) -> tuple[list[Bound], list[Bound]]:
+    """The bounds of one view on one quantity, and the bounds on the risk that go with them."""
+    constants, on = Constants(design.runs, options), requests[0].name.on
+    if on == "weights":
+        return families.on_weights(requests, design, options, constants), []
+    bounds = families.on_outputs(requests, design, options, constants, alone=alone)
+    on_losses = on != "predictions" and any(request.name.divergence == "mi" for request in requests)
+    discrete = on_losses and few_values(design.runs.arrays["loss"]) is not None
+    return bounds, risk_bounds(design, options, constants) if discrete else []
+
+
+def _checkpoint_report(
+    bounds: list[Bound], risks: list[Bound], design: Design, options: Options, *, twins: bool
+) -> Report:
+    return Report(
+        runs=len(design.runs),
+        blocks=design.units.count,
+        gap=design.gap,
+        bounds=bounds,
+        risk_bounds=risks,
+        comparisons=[compare_twins(*bounds[i : i + 3]) for i in range(0, len(bounds), 3)]
+        if twins
+        else [],
+        baseline=uniform_baseline(design, options, Constants(design.runs, options))
+        if twins
+        else None,
+        ranking=ranking(bounds),
+        notes=design.notes,
+        m=design.runs.m,
+    )

@@ -1,0 +1,228 @@
+"""Where each bound's ξ comes from: declared, derived, estimated, or else left as a unit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from chaining.engine.evidence import Evidence
+from chaining.engine.options import Options
+from chaining.engine.weights.cells import Varying
+from chaining.engine.weights.metric import Metric
+from chaining.errors import InputError
+from chaining.logs import Runs
+from chaining.results import Source, Xi
+from chaining.theory.divergences import moment_constant
+from chaining.theory.losses import ONE_LIPSCHITZ, loss_constants
+
+TOLERANCE = 1e-6
+PREDICTION = "prediction.lipschitz"
+
+
+@dataclass(frozen=True)
+class Constant:
+    """ξ. Where it varies, `xi.value` is its root mean square and `varying` the factors."""
+
+    xi: Xi
+    varying: Varying | None = None
+    with_pool: bool = False  # it varies with more than the cell of W
+
+
+class Constants:
+    def __init__(self, runs: Runs, options: Options) -> None:
+        self.runs, self.options, self.metric = runs, options, Metric(options.metric)
+        self.evidence = Evidence(runs, options.loss if callable(options.loss) else None)
+        self.order = options.power / (options.power - 1)
+        span, self.known = (
+            loss_constants(options.loss, options.domain)
+            if isinstance(options.loss, str)
+            else (None, {})
+        )
+        self.span = options.loss_range or span
+        if self.span:
+            self.known["loss.bound"] = (self.span[1] - self.span[0]) / 2
+        if self.metric.name not in ("euclidean", "manhattan"):
+            self.known = {
+                key: value for key, value in self.known.items() if not key.endswith("lipschitz")
+            }
+        self._check_range()
+        self._check_domain()
+
+    def on_weights(self, key: str) -> Constant:
+        of, kind = key.split(".")
+        declared = self.options.xi.get(key)
+        if declared is not None and not isinstance(declared, float):
+            return self._varying(key, declared)
+        if (found := self.given(key)) is not None:
+            value, origin = found
+            self._check(origin)
+            return Constant(Xi(value, "declared" if declared is not None else "derived", key))
+        functions = self.evidence.functions(of)
+        estimated = functions.constant(kind, self.metric, self.order) if functions else None
+        if key == "loss.bound" and self.runs.loss is not None:
+            estimated = max(estimated or 0, _half_ranges(self.runs.loss))
+        return Constant(
+            Xi(1.0, "unit", key) if estimated is None else Xi(estimated, "estimated", key)
+        )
+
+    def given(self, key: str) -> tuple[float, str] | None:
+        """A constant that is declared or follows from one that is, and the key it comes from."""
+        declared = {
+            name: value for name, value in self.options.xi.items() if isinstance(value, float)
+        }
+        if key in declared:
+            return declared[key], key
+        (of, kind), values, c = key.split("."), self.known | declared, moment_constant(self.order)
+        implied = {
+            "subgaussian": {"bound": 1},
+            "std": {"bound": 1, "subgaussian": 1} | ({"moment": 1} if self.order >= 2 else {}),
+            "moment": {"bound": min(c, 2), "subgaussian": c}
+            | ({"std": 1} if self.order <= 2 else {}),
+            "lipschitz": {} if self.metric.is_norm else {"bound": 2},
+        }.get(kind, {}) | {kind: 1}
+        origins = {f"{of}.{other}": factor for other, factor in implied.items()}
+        return min(
+            (
+                (factor * values[origin], origin)
+                for origin, factor in origins.items()
+                if origin in values
+            ),
+            default=None,
+        )
+
+    def on_outputs(self, key: str | None, *, alone: bool) -> Constant:
+        """`alone` says that no bound on the weights is using the other keys."""
+        if key is None:
+            return Constant(Xi(1.0, "derived", "loss.identity"))
+        stand_ins = (
+            ("gradient.bound", "loss.lipschitz", "gradient.lipschitz")
+            if key == PREDICTION and alone
+            else ()
+        )
+        origin = next((name for name in (key, *stand_ins) if name in self.options.xi), None)
+        loss = self.runs.loss
+        seen = (
+            self.evidence.prediction_slope
+            if key == PREDICTION
+            else None
+            if loss is None
+            else (float(loss.max()) - float(loss.min())) / 2
+        )
+        source: Source = "derived"
+        if origin:
+            if not isinstance(value := self.options.xi[origin], float):
+                raise InputError(
+                    f"{origin} must be one number for a bound on losses or predictions"
+                )
+            _refuse_below(origin, value, seen or 0)
+            source = "declared"
+        elif key in self.known:
+            value = self.known[key]
+        elif (
+            key == PREDICTION
+            and self.options.loss in ONE_LIPSCHITZ
+            and seen is not None
+            and seen <= 1 + TOLERANCE
+        ):
+            value = 1.0
+        else:
+            value, source = (1.0, "unit") if seen is None else (seen, "estimated")
+        return Constant(Xi(value, source, key))
+
+    def _varying(
+        self, key: str, declared: np.ndarray | Callable[[np.ndarray], np.ndarray]
+    ) -> Constant:
+        """Theorems 24 and 25 for a function of w; Propositions 57 and 58 for a value per pool."""
+        runs, w = self.runs, self.runs.arrays["w"]
+        if callable(declared):
+            size = _root_mean_square(_evaluate(key, declared, w))
+            return Constant(
+                Xi(size, "declared", key),
+                lambda points, _: _evaluate(key, declared, points) / (size or 1),
+            )
+        if runs.member is not None and len(declared) == runs.pools.max() + 1:
+            declared = declared[runs.pools]
+        elif len(declared) != len(runs) or key.startswith("gradient"):
+            raise InputError(
+                f"{key} must be a number, a function of the weights, or one value for each pool"
+                + " or run" * key.startswith("loss")
+            )
+        size = _root_mean_square(values := declared)
+        return Constant(
+            Xi(size, "declared", key), lambda _, rows: values[rows] / (size or 1), with_pool=True
+        )
+
+    def _check(self, key: str) -> None:
+        of, kind = key.split(".")
+        if (functions := self.evidence.functions(of)) is not None:
+            declared = self.options.xi.get(key, self.known.get(key))
+            assert isinstance(declared, float | int)
+            needed = functions.surely_needed(kind, self.metric, self.order)
+            if key == "loss.bound" and self.runs.loss is not None:
+                needed = max(needed, _half_ranges(self.runs.loss))
+            _refuse_below(key, declared, needed)
+
+    def _check_range(self) -> None:
+        for name in ("loss", "train_loss", "test_loss") if self.span else ():
+            _refuse_outside(
+                name, self.runs.arrays.get(name), self.span, "the loss's declared range"
+            )
+        for name in ("s", "x"):
+            _refuse_outside(
+                name, self.runs.arrays.get(name), self.options.data_range, "the declared data range"
+            )
+
+    def _check_domain(self) -> None:
+        domain, w = self.options.domain, self.runs.w
+        data = self.runs.x if self.runs.s is None else self.runs.s
+        norms = {} if w is None else {"weights": np.einsum("ij,ij->i", w, w, dtype=float)}
+        if data is not None and data.shape[2] > 1:
+            features = data[..., :-1]
+            norms["features"] = np.einsum("gnp,gnp->gn", features, features, dtype=float)
+        for key, squares in norms.items():
+            if key in domain and (largest := float(np.sqrt(squares.max()))) > domain[key] * (
+                1 + TOLERANCE
+            ):
+                raise InputError(
+                    f"the domain bounds the norm of the {key} by {domain[key]:g}, but the log has {largest:g}"
+                )
+
+
+def _half_ranges(loss: np.ndarray) -> float:
+    return float(np.max(loss.max(axis=1).astype(float) - loss.min(axis=1)) / 2)
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+def _evaluate(
+    key: str, function: Callable[[np.ndarray], np.ndarray], points: np.ndarray
+) -> np.ndarray:
+    values = np.asarray(function(points), dtype=float).reshape(-1)
+    if len(values) != len(points) or not np.all((values >= 0) & (values < np.inf)):
+        raise InputError(f"{key} must map (n, d) weights to n finite, non-negative numbers")
+    return values
+
+
+def _refuse_below(key: str, declared: float, needed: float) -> None:
+    if needed > declared * (1 + TOLERANCE):
+        raise InputError(
+            f"{key} is given as {declared:g}, but the logged losses need at least {needed:g}; "
+            "correct it, or leave it out to have it estimated"
+        )
+
+
+def _refuse_outside(
+    name: str, array: np.ndarray | None, span: tuple[float, float] | None, what: str
+) -> None:
+    if array is None or span is None:
+        return
+    slack = TOLERANCE * (span[1] - span[0])
+    for flat in (array.argmin(), array.argmax()):
+        index = tuple(map(int, np.unravel_index(flat, array.shape)))
+        if not span[0] - slack <= array[index] <= span[1] + slack:
+            raise InputError(
+                f"`{name}` is {array[index]:g} at {list(index)}, outside {what} "
+                f"[{span[0]:g}, {span[1]:g}]; widen the range, or correct the log"
+            )

@@ -1,0 +1,77 @@
+"""Cells for the outputs: their own values, cells fitted to them, or the dyadic grid."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+
+import numpy as np
+
+from chaining.engine.examples.outputs import Outputs
+from estimators.partition import grow, principal_axes
+
+AXES = 8
+
+
+@dataclass(frozen=True)
+class Grid:
+    label: Callable[[np.ndarray], np.ndarray]  # (r, n, width) values to (r, n) labels
+    size: int
+    exact: bool = False  # a cell is a single value
+    edges: np.ndarray | None = None  # (size + 1,) where the cells are intervals of a line
+
+
+def _intervals(edges: np.ndarray, *, exact: bool = False) -> Grid:
+    inner = edges[1:-1] - exact * np.diff(edges[:-1]) / 2
+
+    def label(values: np.ndarray) -> np.ndarray:
+        if len(inner) > 4:
+            return np.searchsorted(inner, values[..., 0], side="right")
+        return sum((values[..., 0] >= edge for edge in inner), np.zeros(values.shape[:-1], np.int8))
+
+    return Grid(label, len(edges) - 1, exact, edges)
+
+
+def exact_grid(outputs: Outputs) -> Grid | None:
+    """One cell for each value of discrete outputs."""
+    if (levels := outputs.levels) is None or outputs.width > 2:
+        return None
+    if outputs.on == "loss-difference":
+        levels = np.unique(levels[:, None] - levels)
+        levels = levels[np.diff(levels, prepend=-np.inf) > 1e-12 * np.ptp(levels)]
+    line = _intervals(np.append(levels, levels[-1]), exact=True)
+    return line if outputs.width == 1 else _product(line, outputs.width)
+
+
+def _product(line: Grid, width: int) -> Grid:
+    def label(values: np.ndarray) -> np.ndarray:
+        digits = (line.label(values[..., [axis]]).astype(np.intp) for axis in range(width))
+        return reduce(lambda code, digit: code * line.size + digit, digits)
+
+    return Grid(label, line.size**width, line.exact)
+
+
+def dyadic_grid(outputs: Outputs, level: int) -> Grid:
+    line = _intervals(np.linspace(*outputs.span, 2**level + 1))
+    return line if outputs.width == 1 else _product(line, outputs.width)
+
+
+def fitted_grid(outputs: Outputs, depth: int) -> Grid:
+    """A tree fitted to the outputs alone, without their membership."""
+    centre = outputs.sample.mean(axis=0)
+    axes = (
+        principal_axes(outputs.sample - centre)[:, :AXES] if outputs.width > 1 else np.ones((1, 1))
+    )
+    cuts = [cut for cut, _ in islice(grow((outputs.sample - centre) @ axes), depth)]
+    if outputs.width == 1:
+        inner = [cut.centres[cut.normals[:, 0] != 0, 0] + centre for cut in cuts]
+        return _intervals(np.sort(np.concatenate([outputs.span, *inner])))
+
+    def label(values: np.ndarray) -> np.ndarray:
+        points = (values.reshape(-1, outputs.width) - centre) @ axes
+        cells = reduce(
+            lambda cells, cut: cut.apply(cells, points), cuts, np.zeros(len(points), np.intp)
+        )
+        return cells.reshape(values.shape[:-1])
+
+    return Grid(label, 2 ** len(cuts))

@@ -1,0 +1,126 @@
+"""The options of `estimate` and `compare`, checked once."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from chaining import arguments
+from chaining.cumulants import Cumulant, orlicz, parse_cumulant
+from chaining.errors import InputError
+from chaining.nets import Net, parse_net
+from chaining.theory.divergences import KINDS
+from chaining.theory.losses import DOMAIN_KEYS, LOSSES
+from estimators.transport import METRICS
+
+XI_KEYS = (
+    *(f"{of}.{kind}" for of in ("loss", "gradient") for kind in KINDS),
+    "prediction.lipschitz",
+)
+Constant = float | np.ndarray | Callable[[np.ndarray], np.ndarray]
+LossFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Options:
+    xi: Mapping[str, Constant]
+    loss: str | LossFunction | None
+    loss_range: tuple[float, float] | None
+    domain: Mapping[str, float]
+    cumulant: str | Cumulant | None
+    data_range: tuple[float, float] | None
+    data_orlicz: tuple[float, float] | None
+    net: str | Net
+    form: str
+    metric: str
+    power: float
+    confidence: float
+
+    def __post_init__(self) -> None:
+        xi, domain = _mapping("xi", self.xi), _mapping("domain", self.domain)
+        checked: dict[str, Any] = {
+            "xi": {_one_of("ξ key", key, XI_KEYS): _constant(key, xi[key]) for key in xi},
+            "domain": {
+                _one_of("domain key", key, DOMAIN_KEYS): arguments.number(key, domain[key], 0, 1e50)
+                for key in domain
+            },
+            "loss_range": _range("the loss range", self.loss_range),
+            "data_range": _range("the data range", self.data_range),
+            "data_orlicz": _pair("data_orlicz", self.data_orlicz),
+            "form": _one_of("form", self.form, ("tight", "paper")),
+            "metric": _one_of("metric", self.metric, METRICS),
+            "power": arguments.number("power", self.power, 1.01, 64),
+            "confidence": arguments.number("confidence", self.confidence, 0.5, 1 - 1e-9),
+        }
+        if self.loss is not None and not callable(self.loss):
+            checked["loss"] = _one_of("loss", self.loss, LOSSES)
+        if domain and not isinstance(self.loss, str):
+            raise InputError("a domain is of use only with the name of a loss")
+        vars(self).update(checked)
+        self.declared_net(2), self.loss_cumulant, self.distance_cumulant
+
+    def declared_net(self, dimension: int) -> Net | None:
+        return self.net if isinstance(self.net, Net) else parse_net(str(self.net), dimension)
+
+    @property
+    def loss_cumulant(self) -> Cumulant | None:
+        given = self.cumulant
+        return given if given is None or isinstance(given, Cumulant) else parse_cumulant(str(given))
+
+    @property
+    def distance_cumulant(self) -> Cumulant | None:
+        return None if self.data_orlicz is None else orlicz(*self.data_orlicz)
+
+    def record(self) -> dict[str, Any]:
+        """The options that were set, as plain data."""
+        values = {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+        return {name: value for name, value in values.items() if value not in (None, {})}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, tuple | np.ndarray):
+        return [float(each) for each in value]
+    if value is None or isinstance(value, str | float):
+        return value
+    return getattr(value, "__name__", None) or getattr(value, "name", None) or repr(value)
+
+
+def _mapping(name: str, value: Any) -> Mapping:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{name} must be a dict of keys and numbers, not {value!r}")
+    return value
+
+
+def _one_of(what: str, value: Any, choices: Sequence[str]) -> str:
+    if (choice := str(value).strip().lower()) not in choices:
+        raise InputError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
+    return choice
+
+
+def _constant(key: str, value: Any) -> Constant:
+    if callable(value):
+        return value
+    if np.ndim(value):
+        return np.array(arguments.numbers(key, value, arguments.non_negative))
+    return arguments.number(key, value, 0, 1e100)
+
+
+def _pair(name: str, value: Any) -> tuple[float, float] | None:
+    if value is None:
+        return None
+    numbers = arguments.numbers(
+        name, value, lambda name, x: arguments.number(name, x, -1e100, 1e100)
+    )
+    if len(numbers) != 2:
+        raise InputError(f"{name} must be two numbers, not {value!r}")
+    return numbers[0], numbers[1]
+
+
+def _range(name: str, value: Any) -> tuple[float, float] | None:
+    pair = _pair(name, value)
+    if pair and not pair[0] < pair[1]:
+        raise InputError(f"{name} must have its low end below its high end, not {pair}")
+    return pair

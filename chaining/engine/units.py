@@ -1,0 +1,133 @@
+"""Intervals from the independent units of a log: runs, or the blocks or pools that they share."""
+
+import math
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from chaining.engine.terms import Term
+from estimators.partition import compact
+
+BATCHES = 16
+
+
+class Units:
+    """Splits runs into halves, never across a block, and as evenly as possible within each pool.
+
+    Half-samples draw without replacement, so they suit neighbour and transport estimates, and
+    they show a plug-in estimate's bias along with its variance.
+    """
+
+    def __init__(
+        self,
+        blocks: np.ndarray,
+        pools: np.ndarray,
+        *,
+        pools_vary: bool,
+        confidence: float,
+        seed: int,
+        splits: int = BATCHES - 1,
+    ) -> None:
+        self.blocks, self.pools = compact(blocks), compact(pools)
+        self.pools_vary, self.confidence, self.seed = pools_vary, confidence, seed
+        self._splits = splits
+        self.outer = self.pools if pools_vary else self.blocks
+        self.count = int(self.outer.max()) + 1
+
+    def take(self, rows: np.ndarray, splits: int = BATCHES - 1) -> "Units":
+        return Units(
+            self.blocks[rows],
+            self.pools[rows],
+            pools_vary=self.pools_vary,
+            confidence=self.confidence,
+            seed=self.seed,
+            splits=splits,
+        )
+
+    def over_pools(self) -> "Units":
+        """The same runs, split by whole pools."""
+        return Units(
+            self.pools, 0 * self.pools, pools_vary=False, confidence=self.confidence, seed=self.seed
+        )
+
+    @cached_property
+    def turn(self) -> np.ndarray:
+        """(R,) the place of each run's block in a random order that goes pool by pool."""
+        pool_of = np.empty(self.blocks.max() + 1)
+        pool_of[self.blocks] = self.pools
+        order = np.argsort(pool_of + np.random.default_rng(self.seed).random(len(pool_of)))
+        places = np.empty(len(order), np.intp)
+        places[order] = np.arange(len(order))
+        return places[self.blocks]
+
+    @cached_property
+    def batch(self) -> np.ndarray:
+        return self.turn % BATCHES
+
+    @cached_property
+    def halves(self) -> np.ndarray:
+        """(S, 2, B) bool: the batches in each half of S splits."""
+        from scipy.linalg import hadamard
+
+        size = int(self.batch.max()) + 1
+        if size >= 8:
+            first = hadamard(BATCHES)[1:, :size] > 0
+            first = first[np.argsort(np.abs(first.mean(axis=1) - 0.5), kind="stable")][: size - 1]
+        else:
+            subsets = combinations(range(size), size // 2)
+            first = np.array([np.isin(np.arange(size), subset) for subset in subsets])
+        first = first[: self._splits]
+        return np.stack([first, ~first], axis=1)
+
+    def quantile(self, freedom: int) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(max(freedom, 1), (1 + self.confidence) / 2))
+
+    def margin(self, deviations: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
+        """Half the interval of the mean of per-run values, given as deviations from it."""
+        units = self.outer[rows]
+        count = np.count_nonzero(np.bincount(units))
+        spread = np.linalg.norm(np.bincount(units, deviations)) / len(deviations)
+        return float(self.quantile(count - 1) * spread * math.sqrt(count / max(count - 1, 1)))
+
+    def mean(
+        self,
+        values: np.ndarray,
+        weights: np.ndarray | None = None,
+        rows: np.ndarray | slice = slice(None),
+    ) -> Term:
+        """The weighted mean of non-negative values, one for each of `rows`."""
+        if not np.isfinite(values).all():
+            return Term(math.inf, 0, math.inf, "unresolved")
+        shares = np.ones(len(values)) if weights is None else weights[rows]
+        shares = shares / shares.mean() if shares.any() else np.ones(len(values))
+        mean = float(shares @ values / len(values))
+        margin = self.margin(shares * (values - mean), rows)
+        return Term(mean, max(mean - margin, 0), mean + margin)
+
+    def split_margin(self, halves: np.ndarray) -> float:
+        """Half the interval of an estimate, from its (S, 2) values on the halves."""
+        freedom = min(len(halves), self.halves.shape[2] - 1)
+        return self.quantile(freedom) * math.sqrt(np.mean((halves[:, 0] - halves[:, 1]) ** 2)) / 2
+
+    def debias(
+        self,
+        whole: float,
+        halves: np.ndarray,
+        *,
+        smooth: bool,
+        floor: float = 0.0,
+        margin: float = 0.0,
+    ) -> Term:
+        """A plug-in estimate less its bias, which grows when the runs are halved.
+
+        The bias of a smooth functional falls like 1/n, so it equals that growth. Near a kink, such
+        as that of a distance at 0, it falls like 1/√n and is up to 1/(√2 − 1) times the growth.
+        """
+        growth = float(halves.mean()) - whole
+        ends = whole - growth * np.array([0.7, 1.5] if smooth else [0, 1 / (math.sqrt(2) - 1)])
+        margin = max(margin, self.split_margin(halves))
+        low, high = max(float(ends.min()) - margin, floor), max(float(ends.max()), floor) + margin
+        return Term(max(float(whole - growth), floor), low, high)

@@ -1,0 +1,154 @@
+"""Divergences between cells of W and continuous Z of low dimension."""
+
+import math
+from dataclasses import replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from chaining.engine.chain import Profile
+from chaining.engine.terms import Term
+from chaining.engine.units import Units
+from chaining.engine.weights.metric import Metric
+from chaining.engine.weights.refinement import COARSE, Refinements, coarser, extrapolate, settled
+from chaining.engine.weights.tables import FEW_SPLITS, MAX_ATOMS, Table
+from chaining.engine.weights.views import Observations, Symbols
+from chaining.theory.divergences import Divergence
+from estimators.features import whiten
+from estimators.partition import centroids, compact, lone_share, quantize, residual_share
+from estimators.spacings import spacing_information
+
+ITEMS_PER_ENTRY = 8
+SPACING_NOISE = 0.6  # under independence the error is this over √(points × window)
+
+
+class ContinuousData:
+    """Z cut into atoms, or laid out along a line, once for all the cells that it will meet."""
+
+    def __init__(self, seen: Observations, units: Units, metric: Metric) -> None:
+        self.seen, self.units, self.metric = seen, units, metric
+        self._window_share = cache(self._share_in_windows)
+
+    def profile(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
+        """None where the runs cannot resolve Z finely enough for these cells."""
+        if lone_share(cells, 8) > 0.1:
+            return None
+        if divergence.is_transport:
+            return self._transport(cells, divergence)
+        if divergence.is_information:
+            return self._information(cells, divergence)
+        return self._density_ratio(cells, divergence)
+
+    def _table(
+        self, atoms: np.ndarray, cells: np.ndarray, points: np.ndarray | None = None
+    ) -> Table:
+        atoms = atoms.reshape(len(cells), -1)
+        return Table(Symbols(np.zeros_like(atoms), atoms, points), cells, self.units, self.metric)
+
+    @cached_property
+    def _codebook(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """Atoms, their centroids, and the share of variance lost. Every direction counts alike."""
+        points = self.seen.points.reshape(-1, self.seen.points.shape[2])
+        white = whiten(points)
+        atoms = (
+            compact(quantize(white, MAX_ATOMS)[-1]) if white.size else np.zeros(len(points), int)
+        )
+        assert self.seen.data is not None
+        centres = centroids(atoms, points).reshape(1, atoms.max() + 1, -1, self.seen.data.shape[2])
+        return atoms, centres, residual_share(atoms, white) if white.size else 0.0
+
+    def _transport(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
+        atoms, centres, lost = self._codebook
+        table = self._table(atoms, cells, centres)
+        if lost > COARSE or not (self.metric.is_norm and table.supports(divergence)):
+            return None
+        on_atoms = table.profile(divergence, None)
+
+        def average(weights: np.ndarray | None) -> Term:
+            term = on_atoms(weights)
+            low, high = term.low * (1 - lost), term.high * (1.002 + lost)
+            return replace(
+                term, low=low, high=high, method="exact transport on a codebook, less its bias"
+            )
+
+        return average
+
+    @cached_property
+    def _ladder(self) -> Refinements:
+        scores = self.seen.scores
+        return [
+            (compact(atoms), residual_share(atoms, scores)) for atoms in quantize(scores, MAX_ATOMS)
+        ]
+
+    def _density_ratio(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
+        most = len(self.seen.scores) / (cells.max() + 1) / ITEMS_PER_ENTRY
+        level = max(k for k, (atoms, _) in enumerate(self._ladder) if atoms.max() < max(most, 1))
+        # Finer atoms than these would add more noise than they find.
+        level = min(
+            level,
+            next(
+                (k for k, (_, lost) in enumerate(self._ladder) if lost < 0.005 and 4**k > most / 4),
+                level,
+            ),
+        )
+        (fine, fine_share), (coarse, coarse_share) = (
+            self._ladder[level],
+            self._ladder[coarser(self._ladder, level)],
+        )
+        if fine_share > COARSE:
+            return None
+        finer, rougher = (
+            self._table(atoms, cells).profile(divergence, None) for atoms in (fine, coarse)
+        )
+
+        def average(weights: np.ndarray | None) -> Term:
+            term = finer(weights)
+            return (
+                extrapolate(term, rougher(weights), fine_share, coarse_share)
+                if term.resolved
+                else term
+            )
+
+        return average if not finer(None).resolved or settled(average(None), finer(None)) else None
+
+    def _share_in_windows(self, bits: int) -> float:
+        order = self.seen.order
+        return residual_share(np.arange(len(order)) >> bits, self.seen.scores[order])
+
+    def _information(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
+        """Spacings, with the narrowest window whose noise is small beside the estimate."""
+        runs = self.seen.order // self.seen.points.shape[1]
+        labels, count = cells[runs], int(cells.max()) + 1
+
+        def share(window: int) -> float:
+            return self._window_share(round(math.log2(2 * window * count)))
+
+        if share(1) > COARSE:
+            return None
+        windows = [1]
+        while 64 * windows[-1] * count <= len(labels) and share(4 * windows[-1]) <= COARSE:
+            windows.append(4 * windows[-1])
+        whole = spacing_information(labels, [*windows, 4 * windows[-1]])
+        precise = SPACING_NOISE / np.sqrt(len(labels) * np.array(windows)) <= 0.05 * whole[:-1]
+        chosen = int(precise.argmax()) if precise.any() else len(windows) - 1
+        window, batch = windows[chosen], self.units.batch[runs]
+        halves = self.units.halves[: FEW_SPLITS if len(labels) > 20_000 else None]
+        split = np.array(
+            [
+                [spacing_information(labels[half[batch]], [window])[0] for half in pair]
+                for pair in halves
+            ]
+        )
+        margin = self.units.split_margin(split)
+        fine, coarse = (
+            Term(
+                max(value, 0),
+                max(value - margin, 0),
+                max(value, 0) + margin,
+                method="nearest-neighbour spacings",
+            )
+            for value in whole[chosen : chosen + 2]
+        )
+        limit = extrapolate(fine, coarse, share(window), share(4 * window))
+        term = limit.scaled(divergence.scale)
+        return (lambda _: term) if settled(limit, fine) else None

@@ -1,0 +1,73 @@
+"""The runs' weights, in coordinates that are cheap to work with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from chaining.engine.design import CHUNK
+from chaining.engine.weights.views import DISCRETE
+from estimators.features import normal_scores
+from estimators.partition import (
+    compact,
+    distinct,
+    lone_share,
+    principal_axes,
+    quantize,
+    residual_share,
+)
+
+MAX_CELLS = 256
+RUNS_PER_CELL = 20
+MAX_SHAPED = 32  # directions of W that cells are cut in
+
+
+@dataclass(frozen=True, eq=False)
+class Hypotheses:
+    points: np.ndarray  # (R, d') the weights, or an isometric copy with d' ≤ R
+    labels: np.ndarray  # (R,) equal for equal weights
+    dimension: int  # the true d
+
+    @staticmethod
+    def of(w: np.ndarray, *, keep_coordinates: bool) -> "Hypotheses":
+        points = np.asarray(w, float) if keep_coordinates or w.shape[1] <= len(w) else _span(w)
+        return Hypotheses(points, distinct(w), w.shape[1])
+
+    def take(self, rows: np.ndarray) -> "Hypotheses":
+        return Hypotheses(self.points[rows], compact(self.labels[rows]), self.dimension)
+
+    @cached_property
+    def discrete(self) -> bool:
+        return lone_share(self.labels) <= DISCRETE
+
+    @cached_property
+    def refinements(self) -> list[tuple[np.ndarray, float]]:
+        """Ever finer cells that stand in for W, each with the share of variance left in them.
+
+        They are cut by rank, since a divergence does not change under a monotone map of W.
+        """
+        points = self.points - self.points.mean(axis=0)
+        if points.shape[1] > MAX_SHAPED:
+            return []
+        scores = _ranked_directions(points)
+        ladder = quantize(scores, min(MAX_CELLS, len(points) // RUNS_PER_CELL))
+        return [(compact(cells), residual_share(cells, scores)) for cells in ladder]
+
+
+def _ranked_directions(points: np.ndarray) -> np.ndarray:
+    """Principal coordinates by rank, so that no direction is overlooked for being short."""
+    coordinates = points @ principal_axes(points)
+    spread = coordinates.std(axis=0)
+    return normal_scores(coordinates[:, spread >= 1e-6 * spread.max()])
+
+
+def _span(w: np.ndarray) -> np.ndarray:
+    """(R, R) coordinates with the same distances as the (R, d) weights."""
+    gram = np.zeros((len(w), len(w)))
+    step = max(1, 4 * CHUNK // len(w))
+    for start in range(0, w.shape[1], step):
+        part = w[:, start : start + step].astype(float)
+        part -= part.mean(axis=0)
+        gram += part @ part.T
+    variances, axes = np.linalg.eigh(gram)
+    return axes * np.sqrt(np.where(variances > 1e-13 * variances.max(), variances, 0))

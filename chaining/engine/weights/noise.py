@@ -1,0 +1,173 @@
+"""Stochastic chaining: Gaussian noise in place of cells, for MI in any dimension.
+
+Seeing each direction of W through noise that leaves variance u_j of its v_j reveals at most
+½ Σ log(v_j/u_j) nats. The representatives are the linear estimates of W, projected onto the
+hypotheses' convex hull. Projection shortens every link, so ξ is needed only on that hull.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from chaining.engine.chain import link_cost, shortest_path
+from chaining.engine.terms import Term, exactly, least, unresolved
+from chaining.engine.weights.channel import Channel
+from chaining.engine.weights.smooth import FEWEST_POSITIONS, most_directions
+from chaining.theory.divergences import Divergence
+from estimators.partition import squared_norms
+
+OCTAVES = 40
+NOISE_SHARE = 1 / 400  # of a direction's variance that is left once the direction is revealed
+MAX_DIRECTIONS = 128
+CAPPED = (
+    "part of the chain is capped by the entropy of W, as for a deterministic learner; the "
+    "individual view and more runs let more of it be estimated"
+)
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Variances along axes that were chosen on other runs. All other directions share the rest."""
+
+    variances: np.ndarray
+    copies: np.ndarray
+
+    @staticmethod
+    def of(offsets: np.ndarray, axes: np.ndarray, dimension: int) -> "Spectrum":
+        along = np.mean((offsets @ axes) ** 2, axis=0)
+        others = dimension - len(along)
+        rest = max(squared_norms(offsets).mean() - along.sum(), 0) / others if others else 0.0
+        return Spectrum(np.append(along, rest), np.append(np.ones(len(along)), others))
+
+
+def noise_tail(spectrum: Spectrum, term: Callable[[float], float], closing: float) -> float:
+    """The cheapest chain that takes away these variances, by reverse water-filling.
+
+    `term(gain)` is the divergence term once the noise has revealed `gain` more nats, and `closing`
+    that of the exact W.
+    """
+    variances, copies = spectrum.variances, spectrum.copies
+    if not variances.max() > 0:
+        return 0.0
+    water = variances.max() * 0.5 ** np.arange(OCTAVES + 1)[:, None]
+    left = np.minimum(variances, water) @ copies
+    gain = np.log(np.maximum(variances / water, 1)) @ copies / 2
+    terms = [min(term(nats), closing) for nats in gain]
+    # Past the last rung each step quarters the variance, and adds at most log 2 per direction.
+    steps = np.arange(1, 60)
+    endless = 0.5 ** (steps - 1) @ np.array(
+        [term(gain[-1] + k * copies.sum() * math.log(2)) for k in steps]
+    )
+
+    def tail(rung: int) -> float:
+        return math.sqrt(left[rung]) * min(closing, endless if rung == OCTAVES else math.inf)
+
+    return shortest_path(
+        OCTAVES, lambda start, end: math.sqrt(left[start] - left[end]) * terms[end], tail
+    )[0]
+
+
+def capped_tail(
+    channel: Channel,
+    divergence: Divergence,
+    spectrum: Spectrum,
+    residuals: np.ndarray,
+    known: Term,
+    entropy: float,
+) -> Term:
+    """Closes a chain whose last level holds `known` about Z, and at most `entropy` about the sample."""
+    share, scale = channel.data.seen.share, divergence.scale
+
+    def tail(information: float, closing: float) -> float:
+        return noise_tail(
+            spectrum,
+            lambda gain: math.sqrt(
+                min(information + scale * gain, scale * share * (entropy + gain))
+            ),
+            math.sqrt(closing),
+        )
+
+    exact, spread = channel.exact(divergence)(None), channel.data.units.mean(residuals**2)
+    value = tail(known.value, exact.value)
+    high = (
+        tail(known.high, exact.high) * math.sqrt(spread.high / spread.value)
+        if spread.value
+        else 0.0
+    )
+    return Term(value, 0, high, method="Gaussian noise closes the chain").as_ceiling(CAPPED)
+
+
+class DirectionLadder:
+    """Rung k reveals the leading 2^(k−1) principal directions of W, through a little noise."""
+
+    def __init__(
+        self, channel: Channel, axes: np.ndarray, divergence: Divergence, most: int
+    ) -> None:
+        self.channel, self.divergence = channel, divergence
+        points = channel.hypotheses.points
+        self.offsets = (points - points.mean(axis=0)) * math.sqrt(len(points) / (len(points) - 1))
+        self.spectrum = Spectrum.of(self.offsets, axes, channel.hypotheses.dimension)
+        most = min(most, axes.shape[1], MAX_DIRECTIONS) * (channel.data.seen.m >= FEWEST_POSITIONS)
+        self.coordinates = self.offsets @ axes[:, :most]
+        self.sizes = sorted({0, most, *(2**k for k in range(most.bit_length()))})
+        self.top = len(self.sizes) - 1
+        self._information = cache(self._estimate)
+
+    @staticmethod
+    def reach(*channels: Channel) -> int:
+        return min(most_directions(channel.data.seen, channel.data.units) for channel in channels)
+
+    def _estimate(self, rung: int) -> Term:
+        size, channel = self.sizes[rung], self.channel
+        if not size:
+            return exactly(0)
+        whole = size == channel.hypotheses.dimension
+        found = channel.smooth(
+            channel.hypotheses.points if whole else self.coordinates[:, :size], self.divergence
+        )
+        cap = self.divergence.scale * channel.data.seen.share * self._entropy(rung)
+        return least(found or unresolved(CAPPED), exactly(cap).as_ceiling(CAPPED))
+
+    def _entropy(self, rung: int) -> float:
+        return -self.sizes[rung] * math.log(NOISE_SHARE) / 2
+
+    def _lengths(self, start: int, end: int) -> np.ndarray:
+        return np.linalg.norm(
+            self.coordinates[:, self.sizes[start] : self.sizes[end]], axis=1
+        ) * math.sqrt(1 - NOISE_SHARE)
+
+    def _residuals(self, start: int) -> np.ndarray:
+        return np.sqrt((squared_norms(self.offsets) - self._lengths(0, start) ** 2).clip(0))
+
+    def link(self, start: int, end: int) -> Term:
+        return link_cost(
+            self._lengths(start, end), lambda _: self._information(end), 2, self.channel.data.units
+        )
+
+    def tail(self, start: int) -> Term:
+        size, channel = self.sizes[start], self.channel
+        residuals = self._residuals(start)
+        left = self.spectrum.variances * np.where(
+            np.arange(len(self.spectrum.variances)) < size, NOISE_SHARE, 1
+        )
+        spectrum = replace(self.spectrum, variances=left)
+        return least(
+            link_cost(residuals, channel.exact(self.divergence), 2, channel.data.units),
+            capped_tail(
+                channel,
+                self.divergence,
+                spectrum,
+                residuals,
+                self._information(start),
+                self._entropy(start),
+            ),
+        )
+
+    def describe(self, start: int, end: int) -> tuple[int, int | None, float]:
+        return end, None, math.sqrt(np.mean(self._lengths(start, end) ** 2))
+
+    def remainder(self, start: int) -> float:
+        return math.sqrt(np.mean(self._residuals(start) ** 2))

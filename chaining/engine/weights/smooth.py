@@ -1,0 +1,80 @@
+"""Mutual information with one data point, where it is spread thinly over many of them."""
+
+import math
+
+import numpy as np
+
+from chaining.engine.terms import Term, total
+from chaining.engine.units import Units
+from chaining.engine.weights.views import Observations
+from estimators.convolution import gaussian_information
+from estimators.features import normal_scores, whiten
+from estimators.overlap import explained_share
+from estimators.partition import compact
+
+RUNS_PER_FEATURE = 6
+MAX_POOLS = 32
+FEWEST_POSITIONS = 4  # with fewer, dependence is not weak, and the residual must be Gaussian
+FIRST_ORDER = 0.05  # allows for the terms of higher order in a pool
+
+
+def smooth_information(w: np.ndarray, seen: Observations, units: Units) -> Term | None:
+    """I(W; Z) in nats from what smooth features of W show, or None where that cannot be had."""
+    if seen.view.whole_sample and seen.m > 1:
+        return None
+    if seen.conditional:
+        return _in_pools(w, seen, units)
+    if not (seen.fresh and seen.independent) or units.count < len(w):
+        return None
+    found = seen.additive.information(w)
+    if found is None or not (found.significant or found.complete):
+        return None
+    if seen.m < FEWEST_POSITIONS and not (found.gaussian_residual and found.significant):
+        return None
+    margin = units.quantile(len(w) - 2) * found.error
+    low = max(found.value - margin - found.below, 0) if found.significant else 0.0
+    method = f"additive regression on {', '.join(found.features)} features (R² {max(found.explained, 0):.2f})"
+    return Term(found.value, low, found.value + margin + found.above, method=method)
+
+
+def most_directions(seen: Observations, units: Units) -> int:
+    """The most directions of W that `smooth_information` can take."""
+    return int(np.bincount(units.pools)[:MAX_POOLS].min()) // RUNS_PER_FEATURE
+
+
+def _in_pools(w: np.ndarray, seen: Observations, units: Units) -> Term | None:
+    if w.shape[1] > most_directions(seen, units):
+        return None
+    pools = range(min(units.pools.max() + 1, MAX_POOLS))
+    terms = [_in_pool(w, seen, units, np.flatnonzero(units.pools == pool)) for pool in pools]
+    mean = total(terms).scaled(1 / len(terms))
+    values = np.array([term.value for term in terms])
+    margin = (
+        units.quantile(len(terms) - 1) * values.std(ddof=1) / math.sqrt(len(terms))
+        if units.pools_vary
+        else 0
+    )
+    return Term(mean.value, max(mean.low - margin, 0), mean.high + margin, method=mean.method)
+
+
+def _in_pool(w: np.ndarray, seen: Observations, units: Units, rows: np.ndarray) -> Term:
+    """To first order I is half of χ², which sums squared covariances of W with the masks."""
+    assert seen.member is not None
+    runs, size, rate = len(rows), seen.pool_size, seen.m / seen.pool_size
+    scores = normal_scores(w[rows])
+    families = [w[rows], scores, scores**2][: runs // RUNS_PER_FEATURE // w.shape[1]]
+    outputs = whiten(np.hstack(families))
+    if seen.paired:
+        masks = seen.member[rows, ::2] * np.float32(2) - 1
+        positions = size / 2
+    else:
+        variance = rate * (1 - rate) * size / (size - 1)
+        masks = (seen.member[rows] - np.float32(rate)) / np.float32(math.sqrt(variance))
+        positions = (size - 1) * (1 if seen.view.name == "membership" else rate / (1 - rate))
+    share = explained_share(outputs, masks, compact(units.blocks[rows]))
+    leverage = 1 - (outputs.shape[1] + 1) / runs
+    margin = units.quantile(runs - 2) * share.error
+    ends = np.array([share.value, share.value - margin, max(share.value, 0) + margin]) / leverage
+    value, low, high = gaussian_information(np.clip(ends / positions, 0, None), 1)
+    method = "covariances of W with the masks, across runs"
+    return Term(value, low * (1 - FIRST_ORDER), high * (1 + FIRST_ORDER), method=method)

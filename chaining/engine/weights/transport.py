@@ -1,0 +1,203 @@
+"""Ceilings on W1 from sampled data, and values below it. W1 is convex, so sampling errs high."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from chaining.cumulants import Cumulant
+from chaining.engine import certificates
+from chaining.engine.chain import Profile
+from chaining.engine.design import CHUNK
+from chaining.engine.terms import Term
+from chaining.engine.units import Units
+from chaining.engine.weights.metric import Metric
+from chaining.engine.weights.views import Observations
+from chaining.theory.divergences import Divergence
+from estimators import cell_wasserstein
+from estimators.features import whiten
+from estimators.transport import transport_cost
+
+PARTNERS = 32
+SOLVES = 48
+OWN_POINTS, OTHER_POINTS = 150, 300
+BUDGET = 20 * CHUNK  # coordinates compared
+
+
+@dataclass(frozen=True)
+class DataLimits:
+    """What the user declared about the data, for certified limits."""
+
+    span: float | None  # the width of the range of each coordinate
+    cumulant: Cumulant | None  # of the distance between two independent points
+
+
+class SampledTransport:
+    def __init__(self, seen: Observations, units: Units, metric: Metric) -> None:
+        assert seen.data is not None
+        self.seen, self.units, self.metric, self.data = seen, units, metric, seen.data
+
+    @cached_property
+    def _own_distances(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some of the runs, and for each its distances, one for each context."""
+        if self.seen.view.given:
+            return np.arange(len(self.seen)), self._within_pools()
+        if self.seen.view.whole_sample or self.seen.m == 1:
+            rows, values = self._to_partners()
+        elif self.data.shape[2] == 1 and self.seen.fresh:
+            rows, values = self._on_a_line()
+        else:
+            rows = self._some_runs(SOLVES)
+            values = np.array([self._to_the_rest(np.array([row])) for row in rows])
+        return rows, values[:, None]
+
+    def own_data(self, divergence: Divergence, limits: DataLimits, risk: float) -> Profile:
+        """W1 if W revealed the run's sample: the distance from its own data to the rest."""
+        rows, distances = self._own_distances
+        values = divergence.averaged(distances).mean(axis=1)
+        if self.seen.view.given:
+            values = values[self.seen.source]
+        certified = self._certify(limits, risk) if divergence.root == 1 else math.inf
+        method = "the distance from each run's own data to the rest"
+
+        def average(weights: np.ndarray | None) -> Term:
+            term = self.units.mean(values, weights, rows)
+            # A run's data are also part of the rest, which at most doubles their influence.
+            high = 2 * term.high - term.value
+            return replace(term, high=high, method=method, certified=certified)
+
+        return average
+
+    def on_cells(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
+        """Transport from each cell's data to that of the other runs, for a few cells."""
+        if not self.seen.fresh or cells.max() >= SOLVES:
+            return None
+        each = np.array(
+            [self._to_the_rest(np.flatnonzero(cells == cell)) for cell in range(cells.max() + 1)]
+        )
+
+        def average(weights: np.ndarray | None) -> Term:
+            term = self.units.mean(divergence.averaged(each)[cells], weights)
+            noise = 2 * term.value / math.sqrt(min(len(each) * OWN_POINTS, len(cells)))
+            return replace(term, high=term.high + noise, method="exact transport between samples")
+
+        return average
+
+    def projected(self, w: np.ndarray, weights: np.ndarray | None) -> float:
+        """A value below W1: the data's shift along a direction predicted from W by other runs."""
+        runs = len(w)
+        if (
+            not self.seen.fresh
+            or self.metric.name not in ("euclidean", "manhattan")
+            or self.data.size > BUDGET
+        ):
+            return 0.0
+        means = self.seen.samples().mean(axis=1, dtype=float)
+        first = self.units.batch % 2 == 0
+        features, means = whiten(w[:, : max(1, runs // 8)]), means - means[~first].mean(axis=0)
+        direction = features[~first] @ (features[first].T @ means[first])
+        direction /= np.linalg.norm(direction, axis=1, keepdims=True).clip(1e-300)
+        shares = np.ones(runs) if weights is None or not weights.any() else weights / weights.mean()
+        shifts = np.sum(direction * means[~first], axis=1) * shares[~first]
+        low = shifts.mean() - 1.5 * self.units.margin(
+            shifts - shifts.mean(), np.flatnonzero(~first)
+        )
+        return max(float(low), 0) * (math.sqrt(self.seen.m) if self.seen.view.whole_sample else 1)
+
+    def _some_runs(self, most: float) -> np.ndarray:
+        return np.random.default_rng(self.seen.seed).permutation(len(self.seen))[
+            : max(int(most), 16)
+        ]
+
+    def _within_pools(self) -> np.ndarray:
+        """(G, contexts). With the pool held fixed, the other point of a pair is as likely as the one drawn."""
+        seen, pools = self.seen, self.data[..., None, :]
+        if seen.view.name == "membership":
+            rate = seen.m / seen.pool_size
+            return math.sqrt(rate * (1 - rate)) * self.metric.between(pools, seen.anchor)
+        gaps = self.metric.between(pools[:, ::2], pools[:, 1::2])
+        return (
+            np.linalg.norm(gaps, axis=1, keepdims=True) / math.sqrt(2)
+            if seen.view.whole_sample
+            else gaps / 2
+        )
+
+    def _to_partners(self) -> tuple[np.ndarray, np.ndarray]:
+        """W1 to a point mass is a mean distance."""
+        width = self.seen.m * self.data.shape[2]
+        partners = int(np.clip(BUDGET / 10 // (len(self.seen) * width), 1, PARTNERS))
+        rows, rng = self._some_runs(BUDGET / 4 / width), np.random.default_rng(self.seen.seed)
+        pools = self.units.pools
+        order, sizes = np.argsort(pools, kind="stable"), np.bincount(pools)
+        place, first, size = (
+            np.argsort(order)[rows],
+            (np.cumsum(sizes) - sizes)[pools[rows]],
+            sizes[pools[rows]],
+        )
+        own, values = self.seen.samples(rows), np.zeros(len(rows))
+        for _ in range(partners):
+            others = order[first + (place - first + rng.integers(1, size.clip(2))) % size]
+            values += self.metric.between(own, self.seen.samples(others))
+        return rows, values / partners
+
+    def _on_a_line(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = self._some_runs(CHUNK / 4 / self.seen.m)
+        cells = np.arange(len(rows)).repeat(self.seen.m)[None]
+        found = cell_wasserstein(self.seen.samples(rows).ravel(), cells, metric=self.metric.name)
+        return rows, found.per_cell[0] * len(rows) ** 2 / (len(rows) - 1)
+
+    def _to_the_rest(self, rows: np.ndarray) -> float:
+        rng, seen = np.random.default_rng([self.seen.seed, rows[0]]), self.seen
+        own = self._items(rows, OWN_POINTS, rng)
+        if seen.conditional:
+            others = self.data[
+                seen.source[rows[0]], rng.permutation(seen.pool_size)[: 2 * OTHER_POINTS], None
+            ]
+        else:
+            others = self._items(np.arange(len(seen)), OTHER_POINTS, rng, replace=True)
+        uniform = (np.full(len(each), 1 / len(each)) for each in (own, others))
+        return transport_cost(*uniform, self.metric.matrix(own, others))
+
+    def _items(
+        self, rows: np.ndarray, most: int, rng: np.random.Generator, *, replace: bool = False
+    ) -> np.ndarray:
+        """(n, j, p) items of Z, spread over as many of these runs as possible."""
+        if self.seen.view.whole_sample:
+            most = min(most, max(16, CHUNK // (self.seen.m * self.data.shape[2])))
+        samples = self.seen.samples(
+            rng.choice(rows, most if replace else min(most, len(rows)), replace=replace)
+        )
+        if self.seen.view.whole_sample:
+            return samples
+        positions = rng.random(samples.shape[:2]).argsort(axis=1)[:, : most // len(samples)]
+        return np.take_along_axis(samples, positions[..., None], axis=1).reshape(
+            -1, 1, samples.shape[2]
+        )
+
+    def _certify(self, limits: DataLimits, risk: float) -> float:
+        """Any coupling of two runs' samples costs at least W1 to the data's law, on average."""
+        if not self.seen.fresh or (limits.span is None and limits.cumulant is None):
+            return math.inf
+        rows = certificates.independent_runs(self.units)[
+            : max(16, BUDGET // 4 // self.data[0].size)
+        ]
+        half, whole = len(rows) // 2, self.seen.view.whole_sample
+        first, second = self.seen.samples(rows[:half]), self.seen.samples(rows[half : 2 * half])
+        if whole:
+            costs = self.metric.between(first, second) / math.sqrt(self.seen.m)
+        else:
+            first, second = (
+                np.take_along_axis(s, s[..., :1].argsort(axis=1), axis=1) for s in (first, second)
+            )
+            costs = self.metric.between(first[:, :, None], second[:, :, None]).mean(axis=1)
+        if limits.span is not None:
+            corner = np.full((1, self.data.shape[2]), limits.span)
+            limit = certificates.upper_mean(
+                costs, float(self.metric.between(corner, 0 * corner)), risk
+            )
+        elif limits.cumulant and (self.seen.m == 1 or (not whole and self.data.shape[2] == 1)):
+            limit = costs.mean() + limits.cumulant.deviation(-math.log(risk) / half)
+        else:
+            return math.inf
+        return float(limit) * (math.sqrt(self.seen.m) if whole else 1)

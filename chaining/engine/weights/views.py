@@ -1,0 +1,222 @@
+"""What each view sees of a run: data Z, in a context that is held fixed."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from chaining.engine.design import Design
+from chaining.nets.labels import label_codes, label_rows, one_member
+from chaining.theory.views import View
+from estimators.additive import AdditiveModel
+from estimators.features import normal_scores, standardize
+from estimators.partition import distinct, lone_share, spatial_order, squared_norms
+
+DISCRETE = 0.05  # values are discrete when at most this share of them was seen only once
+MAX_ITEMS = 20_000_000  # above this many (run, position) items, no tables are counted
+MAX_POINTS = 400_000  # continuous data points that the non-parametric methods look at
+
+
+@dataclass(frozen=True)
+class Symbols:
+    """Discrete Z. Atoms are numbered within their context."""
+
+    contexts: np.ndarray  # (R, k)
+    atoms: np.ndarray  # (R, k)
+    points: np.ndarray | None  # (C, A, j, p) the coordinates of each atom, where there are any
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """A run gives k items of Z, each made of j data points: k = m and j = 1, or the reverse."""
+
+    view: View
+    data: np.ndarray | None  # (G, N, p) the pools, or each run's own sample
+    source: np.ndarray  # (R,) which of the G a run drew from
+    member: np.ndarray | None  # (R, N); None where `data` holds the samples themselves
+    m: int
+    paired: bool
+    conditional: bool  # the pool is held fixed
+    seed: int
+
+    @staticmethod
+    def of(design: Design, view: View) -> "Observations":
+        runs = design.runs
+        if runs.s is not None and not view.given:
+            return Observations(
+                view, runs.s, np.arange(len(runs)), None, int(runs.m), False, False, design.seed
+            )
+        return Observations(
+            view,
+            runs.x,
+            runs.pools,
+            runs.member,
+            int(runs.m),
+            runs.paired,
+            design.conditional,
+            design.seed,
+        )
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def take(self, rows: np.ndarray) -> "Observations":
+        if self.member is None and self.data is not None:
+            return replace(self, data=self.data[rows], source=np.arange(len(rows)))
+        return replace(
+            self,
+            source=self.source[rows],
+            member=None if self.member is None else self.member[rows],
+        )
+
+    @property
+    def fresh(self) -> bool:
+        """Whether Z is a draw from the population, with nothing held fixed."""
+        return not (self.conditional or self.view.given)
+
+    @property
+    def pool_size(self) -> int:
+        return self.m if self.member is None else self.member.shape[1]
+
+    def samples(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """(r, m, p) the training samples of these runs."""
+        assert self.data is not None
+        if self.member is None:
+            return self.data[rows]
+        return self.data[self.source[rows, None], self._columns(rows)]
+
+    def _columns(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        if self.member is None:
+            return np.arange(self.m)[None]
+        return np.nonzero(self.member[rows])[1].reshape(-1, self.m)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """(R, k, q) fresh Z as vectors, from as many positions as MAX_POINTS allows."""
+        if self.view.whole_sample:
+            return self.samples().reshape(len(self), 1, -1).astype(float)
+        return self.samples()[:, : max(1, MAX_POINTS // len(self))].astype(float)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """(R·k, q) the points by rank, which leaves every f-divergence as it is."""
+        return normal_scores(self.points.reshape(-1, self.points.shape[2]))
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return spatial_order(self.scores, np.random.default_rng(self.seed))
+
+    @property
+    def low_dimensional(self) -> bool:
+        return (
+            self.fresh
+            and self.data is not None
+            and self.data.shape[2] * (self.m if self.view.whole_sample else 1) <= 32
+        )
+
+    @cached_property
+    def additive(self) -> AdditiveModel:
+        return AdditiveModel(self.samples())
+
+    @cached_property
+    def values(self) -> np.ndarray | None:
+        """(G, N) labels of equal data points. None for continuous data that no pool repeats."""
+        if self.data is None:
+            size = (int(self.source.max()) + 1, self.pool_size)
+            return np.arange(math.prod(size)).reshape(size) if self.conditional else None
+        points = self.data.reshape(-1, self.data.shape[2])
+        if not self.conditional and lone_share(distinct(points[:100_000])) > DISCRETE:
+            return None
+        return distinct(points).reshape(self.data.shape[:2])
+
+    @property
+    def pools_apart(self) -> bool:
+        """Whether the context names the pool. Pairs of discrete values are alike in any pool."""
+        few_values = self.data is not None and self.values is not None and self.values.max() < 64
+        return self.conditional and not (self.view.given and few_values)
+
+    @property
+    def drawn(self) -> np.ndarray:
+        """(R, m) the labels of each run's training points."""
+        assert self.values is not None
+        return self.values[self.source[:, None], self._columns()]
+
+    @cached_property
+    def symbols(self) -> Symbols | None:
+        """Z as atoms, if it is discrete and its values recur."""
+        if self.values is None or len(self) * self.pool_size > MAX_ITEMS:
+            return None
+        pool, drawn = self.values[self.source], self.drawn
+        contexts = np.zeros((len(self), 1), np.intp)
+        if self.view.name == "membership":
+            assert self.member is not None
+            contexts, drawn = pool, np.where(self.member, pool, self.values.max() + 1)
+        elif self.view.given:
+            low, high = (
+                np.minimum(pool[:, ::2], pool[:, 1::2]),
+                np.maximum(pool[:, ::2], pool[:, 1::2]),
+            )
+            contexts = label_codes((low * (int(pool.max()) + 1) + high).ravel()).reshape(low.shape)
+        if self.pools_apart:
+            contexts = self.source[:, None] * (int(contexts.max()) + 1) + contexts
+        parts = drawn[:, None] if self.view.whole_sample else drawn[..., None]
+        if self.view.whole_sample:
+            contexts, drawn = label_rows(contexts)[:, None], label_rows(drawn)[:, None]
+        contexts = label_codes(np.broadcast_to(contexts, drawn.shape).ravel())
+        joint = label_codes(contexts * (int(drawn.max()) + 1) + drawn.ravel())
+        if lone_share(joint) > 4 * DISCRETE:
+            return None
+        example = one_member(joint)
+        first = np.searchsorted(contexts[example], np.arange(contexts.max() + 1))
+        atoms = joint - first[contexts]
+        layout = np.minimum(first[:, None] + np.arange(atoms.max() + 1), len(example) - 1)
+        points = self._coordinates(parts.reshape(len(joint), -1)[example[layout]])
+        return Symbols(contexts.reshape(drawn.shape), atoms.reshape(drawn.shape), points)
+
+    def _coordinates(self, labels: np.ndarray) -> np.ndarray | None:
+        if self.data is None or self.values is None or labels.size * self.data.shape[2] > MAX_ITEMS:
+            return None
+        points = self.data.reshape(-1, self.data.shape[2])[one_member(self.values.ravel())]
+        return np.vstack([points, self.anchor])[labels].astype(float)
+
+    @cached_property
+    def anchor(self) -> np.ndarray:
+        """A central data point. In the membership view it stands for "not trained on"."""
+        assert self.data is not None
+        points = self.data.reshape(-1, self.data.shape[2])[:10_000]
+        return points[squared_norms(points - points.mean(axis=0)).argmin()]
+
+    @cached_property
+    def identifiable(self) -> bool:
+        """Whether samples are subsets of a finite set, of which an exact W could name each."""
+        if self.values is None or not (self.conditional or self.values.max() > max(32, self.m / 2)):
+            return False
+        if self.member is None or not self.conditional:
+            return lone_share(label_rows(self.drawn)) > DISCRETE
+        masks = np.hstack([self.source[:, None], np.packbits(self.member[:, :512], axis=1)])
+        return lone_share(label_rows(masks)) > DISCRETE
+
+    @cached_property
+    def independent(self) -> bool:
+        """Whether the points of a sample, or of a pool that is not held fixed, look independent.
+
+        The mean of n independent points has 1/n of their variance.
+        """
+        if self.conditional or self.data is None or self.data.shape[1] == 1:
+            return True
+        data = self.data[: max(64, MAX_POINTS // 4 // self.data.shape[1]), :, :8]
+        count, n, p = data.shape
+        scores = normal_scores(data.reshape(-1, p))
+        features = standardize(np.hstack([scores, np.abs(scores)]))
+        features = features[:, features.any(axis=0)]
+        ratio = n * features.reshape(count, n, -1).mean(axis=1).var(axis=0, ddof=1)
+        error = np.sqrt((2 + np.mean(features**4, axis=0) / n) / count)
+        return bool(np.all(np.abs(ratio - 1) < np.maximum(6 * error + 10 * error**2, 0.1)))
+
+    @property
+    def share(self) -> float:
+        """The most that this view's MI can be, as a share of the MI with the whole sample."""
+        if self.view.whole_sample or not self.independent:
+            return 1.0
+        return 2 / self.pool_size if self.view.name == "membership" else 1 / self.m

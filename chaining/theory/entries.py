@@ -1,0 +1,126 @@
+"""The catalogue of bounds, and which of them a log supports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from chaining.logs import Runs
+from chaining.theory.divergences import DIVERGENCES, TV
+from chaining.theory.names import POOLABLE, VIEWS_ON, Name
+from chaining.theory.views import VIEWS, kind
+
+SYMBOLS = {"weights": "W", "predictions": "F", "losses": "L", "loss-difference": "ΔL"}
+ARRAYS = {"weights": "w", "predictions": "pred", "losses": "loss", "loss-difference": "loss"}
+HOW_TO_LOG = {
+    "w": "`w`, the weights of each run",
+    "pred": "`pred`, the prediction of each run on each pool example",
+    "loss": "`loss`, the loss of each run on each pool example",
+    "member": "`member`, which pool examples each run trained on",
+    "paired": "a paired pool, with `paired` set and one of each pair trained on",
+    "x": "`x`, the pool's examples",
+    "s or member": "`s`, each run's training sample, or a pool with `member`",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    formula: str
+    assumption: str
+    arrays: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Family:
+    """The bounds of one view on one quantity, and what a log lacks for them."""
+
+    name: str
+    missing: str | None
+
+
+def families() -> Iterator[tuple[str, str]]:
+    return ((view, on) for on, views in VIEWS_ON.items() for view in views)
+
+
+def catalogue() -> list[Entry]:
+    names = (
+        Name(divergence, view, on, pooled, chain)
+        for (view, on), divergence in product(families(), DIVERGENCES)
+        for pooled in ((False, True) if on in POOLABLE else (False,))
+        for chain in (None, "chained")
+    )
+    return [
+        Entry(
+            str(name), _formula(name), xi_key(name) or "none", ", ".join(needs(name)), _source(name)
+        )
+        for name in names
+    ]
+
+
+def support(runs: Runs) -> list[Family]:
+    return [
+        Family(f"*/{view}/{on}", missing(Name("mi", view, on), runs)) for view, on in families()
+    ]
+
+
+def needs(name: Name) -> list[str]:
+    arrays = [ARRAYS[name.on], "member" if VIEWS[name.view].given else "s or member"]
+    if name.view in ("supersample", "pair"):
+        arrays.append("paired")
+    if name.on == "weights" and name.divergence == "wasserstein" and "member" in arrays:
+        arrays.append("x")
+    return arrays
+
+
+def missing(name: Name, runs: Runs) -> str | None:
+    """What to log for this bound, or None if the log supports it."""
+    has = {*runs.arrays, "s or member", *["paired"] * runs.paired}
+    wanted = needs(name)
+    on_pool = name.on == "weights" and ("member" in wanted or runs.s is None)
+    lone_pools = runs.group is not None and runs.group.max() + 1 == len(runs)
+    if on_pool and "member" not in wanted and (name.divergence == "wasserstein" or lone_pools):
+        wanted.append("x")
+    if absent := [HOW_TO_LOG[array] for array in wanted if array not in has]:
+        return "log " + ", and ".join(absent)
+    if on_pool and not isinstance(runs.m, int):
+        return "train every run on the same number of examples"
+    if name.on == "predictions" and lone_pools:
+        return "train several runs on each pool, since predictions cannot be merged across pools"
+    return None
+
+
+def is_direct(name: Name) -> bool:
+    """Whether it transports the in-training law of an output onto the held-out one."""
+    return name.on != "weights" and name.divergence == "wasserstein" and not name.chain
+
+
+def xi_key(name: Name) -> str | None:
+    """The constant that the bound needs. The losses are 1-Lipschitz in themselves."""
+    if name.on == "weights":
+        of = "gradient" if name.chain else "loss"
+        return f"{of}.{kind(DIVERGENCES[name.divergence], VIEWS[name.view])}"
+    if not (name.chain or is_direct(name)):
+        return "loss.bound"
+    return "prediction.lipschitz" if name.on == "predictions" else None
+
+
+def _formula(name: Name) -> str:
+    view, divergence, symbol = VIEWS[name.view], DIVERGENCES[name.divergence], SYMBOLS[name.on]
+    average = "" if name.on == "weights" or name.pooled else "mean "
+    if is_direct(name):
+        return f"{average}ξ W₁({symbol} in, {symbol} out)" + "/2" * (name.on == "loss-difference")
+    if name.on != "weights" and divergence.is_transport:
+        divergence = TV
+    data = view.data + f" | {view.given}" * bool(view.given) if name.on == "weights" else "U"
+    term = divergence.formula.format(f"{symbol}{'ₖ' * bool(name.chain)}; {data}")
+    factor = "2ξ" if view.given else "ξ"
+    if name.view == "membership":
+        factor = "ξ/(p(1−p))" if divergence.is_transport else "ξ/(2p(1−p))"
+    elif view.whole_sample and divergence.sample_kind:
+        factor += " c" * (divergence.sample_constant != 1) + "/√m"
+    return f"{average}{factor} · {'Σₖ linkₖ · ' * bool(name.chain)}{term}"
+
+
+def _source(name: Name) -> str:
+    return VIEWS[name.view].source if name.on == "weights" else "docs/methods.md"

@@ -1,0 +1,66 @@
+"""Names of bounds: DIVERGENCE/VIEW/ON, then /pooled, then /chained or /centred."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+from chaining.errors import InputError
+from chaining.theory.divergences import DIVERGENCES
+from chaining.theory.views import VIEWS
+
+VIEWS_ON = {
+    "weights": tuple(VIEWS),
+    "predictions": ("pair", "membership"),
+    "losses": ("pair", "membership"),
+    "loss-difference": ("pair",),
+}
+POOLABLE = ("losses", "loss-difference")
+CHAINS = ("chained", "centred")
+
+
+@dataclass(frozen=True)
+class Name:
+    divergence: str
+    view: str
+    on: str
+    pooled: bool = False
+    chain: str | None = None
+
+    def __str__(self) -> str:
+        parts = self.divergence, self.view, self.on, self.pooled and "pooled", self.chain
+        return "/".join(filter(None, parts))
+
+    def twin(self, chain: str | None) -> Self:
+        return replace(self, chain=chain)
+
+
+def parse_name(text: str) -> Name:
+    parts = str(text).strip().lower().split("/")
+    if len(parts) < 3:
+        raise InputError(
+            f"unknown bound {text!r}: a name is DIVERGENCE/VIEW/ON, such as "
+            "mi/individual/weights/chained; `chaining bounds` lists them"
+        )
+    divergence, view, on, *suffixes = parts
+    _require(text, "divergence", divergence, DIVERGENCES)
+    _require(text, "view", view, VIEWS)
+    _require(text, "third part", on, VIEWS_ON)
+    _require(text, f"view on {on}", view, VIEWS_ON[on])
+    for suffix in suffixes:
+        _require(text, "suffix", suffix, ("pooled", *CHAINS))
+    chains = [suffix for suffix in suffixes if suffix in CHAINS]
+    if len(chains) > 1:
+        raise InputError(f"the bound {text!r} can have only one of /chained and /centred")
+    if "pooled" in suffixes and on not in POOLABLE:
+        raise InputError(
+            f"the bound {text!r} is not valid: only losses can be pooled over examples, since "
+            f"pooling {on} would drop the labels"
+        )
+    return Name(divergence, view, on, "pooled" in suffixes, chains[0] if chains else None)
+
+
+def _require(text: str, what: str, part: str, choices: Collection[str]) -> None:
+    if part not in choices:
+        raise InputError(
+            f"unknown bound {text!r}: the {what} must be one of {', '.join(choices)}, not {part!r}"
+        )

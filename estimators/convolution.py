@@ -1,0 +1,57 @@
+"""The information that a noisy sum holds about one of its terms."""
+
+import numpy as np
+
+MAX_GRID = 2**16
+STEPS_PER_SPREAD = 8
+
+
+def gaussian_information(share: np.ndarray | float, m: int) -> np.ndarray:
+    """I(sum; one term) for m Gaussian terms that explain `share` of the sum's variance."""
+    return -0.5 * np.log1p(-np.minimum(np.divide(share, m), 1 - 1e-12))
+
+
+def shape_factors(terms: np.ndarray, share: float, subsets: np.ndarray) -> np.ndarray:
+    """I(sum + noise; one term) over its Gaussian value, for each subset of the runs.
+
+    The information is h(m terms + noise) − h(m − 1 terms + noise), and both entropies come from
+    convolving the law of the (R, m) observed terms with itself. `subsets` is (B, R) and 0/1.
+    """
+    m = terms.shape[1]
+    noise = m * terms.var() * (1 - share) / share + _lattice_step(terms) ** 2 / 3
+    terms = terms - np.median(terms)
+    bulk = np.quantile(np.abs(terms.sum(axis=1) - np.median(terms.sum(axis=1))), 0.68)
+    spread = max(bulk, np.sqrt(noise))
+    step = spread / np.sqrt(m) / STEPS_PER_SPREAD
+    if not step > 0:
+        return np.ones(len(subsets))
+    reach = MAX_GRID // 4
+    position = np.clip(terms / step, -reach, reach)
+    size = 2 ** int(np.ceil(np.log2(2 * np.ptp(position) + 16 * spread / step)))
+
+    # Each term is shared between its two grid points, which keeps the mean and adds 1/6 to the
+    # variance. The convolution is circular, and entropy does not mind a rotation.
+    below = np.floor(position)
+    index, upper = below.astype(np.intp) % size, position - below
+    laws = np.zeros((len(subsets), size))
+    for law, subset in zip(laws, subsets.astype(bool), strict=True):
+        law += np.bincount(index[subset].ravel(), 1 - upper[subset].ravel(), size)
+        law += np.roll(np.bincount(index[subset].ravel(), upper[subset].ravel(), size), 1)
+    spectra = np.fft.rfft(laws / laws.sum(axis=1, keepdims=True))
+    blur = np.exp(-2 * noise * (np.pi * np.fft.rfftfreq(size, step)) ** 2)
+    rest = blur * spectra ** (m - 1)
+    information = _entropy(rest * spectra, size) - _entropy(rest, size)
+    variance = m * (terms.var() + step**2 / 6)
+    return information / gaussian_information(variance / (variance + noise), m)
+
+
+def _lattice_step(terms: np.ndarray) -> float:
+    """The usual gap between values of discrete terms, which is blurred; 0 for continuous ones."""
+    values = np.unique(terms.ravel()[:4096].astype(np.float32))
+    discrete = 1 < len(values) <= min(terms.size, 4096) / 8
+    return float(np.median(np.diff(values))) if discrete else 0.0
+
+
+def _entropy(spectra: np.ndarray, size: int) -> np.ndarray:
+    laws = np.fft.irfft(spectra, size).clip(1e-300)
+    return -np.sum(laws * np.log(laws), axis=1)

@@ -1,0 +1,95 @@
+"""Feature maps and whitening for the regression estimators."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+KNOTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
+CHUNK = 2_000_000  # feature values held at once
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """Each column mapped to normal quantiles by rank. Equal values get equal scores."""
+    from scipy.special import ndtri
+
+    ranks = np.empty(values.shape)
+    for j, column in enumerate(values.T):
+        _, inverse, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks[:, j] = (np.cumsum(counts) - counts / 2)[inverse]
+    return ndtri(ranks / len(values))
+
+
+def standardize(values: np.ndarray) -> np.ndarray:
+    """Columns with mean 0 and variance 1; a constant column becomes 0."""
+    centred = values - values[0]
+    centred = centred - centred.mean(axis=0)
+    scale = centred.std(axis=0)
+    return centred / np.where(scale > 0, scale, 1)
+
+
+def whitener(centred: np.ndarray) -> np.ndarray:
+    """A matrix that makes the columns uncorrelated with variance 1, dropping redundant ones.
+
+    With full rank it is the symmetric root, which keeps each column closest to what it was.
+    """
+    scale = np.sqrt(np.mean(centred**2, axis=0))
+    scale[scale <= 1e-12 * scale.max(initial=0)] = np.inf
+    scaled = centred / scale
+    variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
+    kept = variances > 1e-11 * variances.max(initial=0)
+    matrix = axes[:, kept] / np.sqrt(variances[kept]) / scale[:, None]
+    return matrix @ axes.T if kept.all() else matrix
+
+
+def whiten(values: np.ndarray) -> np.ndarray:
+    centred = standardize(values)
+    return centred @ whitener(centred)
+
+
+def products(values: np.ndarray, *, squares: bool) -> np.ndarray:
+    """The products of all pairs of columns."""
+    left, right = np.triu_indices(values.shape[-1], 0 if squares else 1)
+    return values[..., left] * values[..., right]
+
+
+@dataclass(frozen=True)
+class Block:
+    """A family of functions of one data point: (..., p) to (..., size)."""
+
+    name: str
+    size: int
+    apply: Callable[[np.ndarray], np.ndarray]
+
+    def over_runs(
+        self, samples: np.ndarray, reduce: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """`reduce` of the features of (R, m, p) samples, a few runs at a time."""
+        step = max(1, CHUNK // (samples.shape[1] * self.size))
+        starts = range(0, len(samples), step)
+        return np.concatenate([reduce(self.apply(samples[i : i + step])) for i in starts])
+
+
+def blocks(points: np.ndarray) -> list[Block]:
+    """Families of features for (n, p) points, from the simplest to the most flexible."""
+    p = points.shape[1]
+    knots = np.quantile(points, KNOTS, axis=0)
+    centre = np.median(points, axis=0)
+    floor = np.where(points.min(axis=0) > 0, np.finfo(float).tiny, np.inf)
+    found = [
+        Block("linear", p, lambda x: x - centre),
+        Block("square", p, lambda x: (x - centre) ** 2),
+        Block("product", p * (p - 1) // 2, lambda x: products(x - centre, squares=False)),
+        Block("cube", p, lambda x: (x - centre) ** 2 * (x - centre)),
+        Block("log", p * np.isfinite(floor).any(), lambda x: np.log(np.where(x > floor, x, 1))),
+        Block("spline", p * len(knots), partial(_at_knots, knots, lambda gap: gap.clip(0))),
+        Block("step", p * len(knots), partial(_at_knots, knots, lambda gap: 1.0 * (gap > 0))),
+    ]
+    return [block for block in found if block.size]
+
+
+def _at_knots(
+    knots: np.ndarray, shape: Callable[[np.ndarray], np.ndarray], x: np.ndarray
+) -> np.ndarray:
+    return shape(x[..., None, :] - knots).reshape(*x.shape[:-1], -1)

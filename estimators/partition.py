@@ -1,0 +1,137 @@
+"""A tree of nested cells fitted to points: each cell is cut across its longest direction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+POWER_STEPS = 3
+
+
+def cell_sums(cells: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """The (count, d) sums of (n, d) values over the (n,) labels."""
+    if values.shape[1] <= 4:
+        return np.stack([np.bincount(cells, column, count) for column in values.T], axis=1)
+    from scipy.sparse import csc_array
+
+    n = len(cells)
+    return csc_array((np.ones(n), cells, np.arange(n + 1)), shape=(count, n)) @ values
+
+
+def centroids(cells: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The mean of each cell; an empty cell gets zeros."""
+    sizes = np.bincount(cells)
+    return cell_sums(cells, points, len(sizes)) / np.maximum(sizes, 1)[:, None]
+
+
+def squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", rows, rows)
+
+
+def residual_share(cells: np.ndarray, points: np.ndarray) -> float:
+    """The share of the points' variance that is left inside the cells."""
+    centred = points - points.mean(axis=0)
+    total = squared_norms(centred).sum()
+    between = np.bincount(cells) @ squared_norms(centroids(cells, centred))
+    return max(0.0, float(1 - between / total)) if total else 0.0
+
+
+def compact(labels: np.ndarray) -> np.ndarray:
+    """Non-negative integer labels renumbered 0..K-1, in their order."""
+    if labels.max() > 8 * labels.size:
+        return np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
+    return (np.cumsum(np.bincount(labels.ravel()) > 0) - 1)[labels]
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One level of the tree. Cell c becomes cell `first[c]`, plus one beyond its plane."""
+
+    centres: np.ndarray  # (K, d)
+    normals: np.ndarray  # (K, d), zero for a cell that is left whole
+    first: np.ndarray  # (K,)
+
+    def apply(self, cells: np.ndarray, points: np.ndarray) -> np.ndarray:
+        side = np.einsum("ij,ij->i", points - self.centres[cells], self.normals[cells])
+        return self.first[cells] + (side > 0)
+
+
+def grow(points: np.ndarray, *, min_size: int = 2) -> Iterator[tuple[Cut, np.ndarray]]:
+    """Each level's cut and the cells it leaves, until no cell of `min_size` points can be cut.
+
+    Labels keep the tree's left-to-right order, so nearby labels are nearby cells.
+    """
+    cells = np.zeros(len(points), dtype=np.intp)
+    floor = 1e-24 * squared_norms(points).mean()  # below this a cell is one point, up to rounding
+    while True:
+        sizes = np.bincount(cells)
+        centres = centroids(cells, points)
+        offsets = points - centres[cells]
+        spread = cell_sums(cells, offsets**2, len(sizes))
+        divisible = (sizes >= min_size) & (spread.sum(axis=1) > floor * sizes)
+        if not divisible.any():
+            return
+        normals = _longest_directions(cells, offsets, spread) * divisible[:, None]
+        cut = Cut(centres, normals, np.cumsum(1 + divisible) - 1 - divisible)
+        cells = cut.apply(cells, points)
+        yield cut, cells
+
+
+def _longest_directions(cells: np.ndarray, offsets: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Each cell's leading principal axis, by power iteration from its widest coordinate."""
+    normals = np.eye(offsets.shape[1])[spread.argmax(axis=1)]
+    for _ in range(POWER_STEPS if offsets.shape[1] > 1 else 0):
+        along = np.einsum("ij,ij->i", offsets, normals[cells])
+        normals = cell_sums(cells, offsets * along[:, None], len(spread))
+        normals /= np.maximum(np.abs(normals).max(axis=1, keepdims=True), np.finfo(float).tiny)
+    return normals
+
+
+def quantize(points: np.ndarray, most: int, *, sample: int = 20_000) -> list[np.ndarray]:
+    """Nested labellings of all the points, ever finer, with up to `most` cells."""
+    points = points - points.mean(axis=0)
+    ladder = [np.zeros(len(points), dtype=np.intp)]
+    for cut, cells in grow(points[:: max(1, len(points) // sample)]):
+        if cells.max() >= most:
+            break
+        ladder.append(cut.apply(ladder[-1], points))
+    return ladder
+
+
+def spatial_order(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An ordering of the points in which neighbours are close in space. Ties are shuffled."""
+    shuffle = rng.permutation(len(points))
+    points = points[shuffle]
+    keys = points[:, 0]
+    if points.shape[1] > 1:
+        for _, (_, cells) in zip(
+            range(64), grow(points - points.mean(axis=0), min_size=4), strict=False
+        ):
+            keys = cells
+    return shuffle[np.argsort(keys, kind="stable")]
+
+
+def principal_axes(centred: np.ndarray) -> np.ndarray:
+    """Orthonormal columns, longest direction first: d of them, or as many as there are rows."""
+    if len(centred) < centred.shape[1]:
+        return np.linalg.svd(centred, full_matrices=False)[2].T
+    return np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+
+
+def distinct(points: np.ndarray) -> np.ndarray:
+    """Labels 0..K-1 of the distinct rows. Rows that differ only by rounding count as one."""
+    keys, rng = np.zeros(len(points)), np.random.default_rng(0)
+    step = max(1, 2_000_000 // len(points))
+    for start in range(0, points.shape[1], step):
+        part = points[:, start : start + step].astype(float)
+        part -= part.min(axis=0)
+        span = part.max(axis=0)
+        keys += part @ (rng.uniform(1, 2, len(span)) / np.where(span > 0, span, 1))
+    values, labels = np.unique(keys, return_inverse=True)
+    return np.cumsum(np.diff(values, prepend=values[0]) > 1e-14 * values)[labels]
+
+
+def lone_share(labels: np.ndarray, fewer_than: int = 2) -> float:
+    """The share of the points in rare cells. For singletons it estimates the unseen mass."""
+    sizes = np.bincount(labels.ravel())
+    return float(sizes[sizes < fewer_than].sum() / labels.size)
