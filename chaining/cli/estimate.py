@@ -9,7 +9,7 @@ from chaining.cli.options import Html, Json, Log, Out, Plot, Seed
 from chaining.errors import InputError
 
 Strings = list[str] | None
-Range = tuple[float, float] | None
+Pair = tuple[float, float] | None
 
 
 def estimate_or_compare(
@@ -25,12 +25,12 @@ def estimate_or_compare(
         Strings,
         Option(
             metavar="KEY=VALUE",
-            help="Declare a constant ξ; repeatable. KEY is loss.KIND or gradient.KIND, and KIND "
-            "is subgaussian, lipschitz, std, moment or bound.",
+            help="Declare a constant ξ; repeatable. KEY is prediction.lipschitz, loss.KIND or "
+            "gradient.KIND, and KIND is subgaussian, lipschitz, std, moment or bound.",
         ),
     ] = None,
     loss_range: Annotated[
-        Range, Option(metavar="LO HI", help="The range of the loss, from which ξ is derived.")
+        Pair, Option(metavar="LO HI", help="The range of the loss, from which ξ is derived.")
     ] = None,
     loss: Annotated[
         str | None,
@@ -47,10 +47,13 @@ def estimate_or_compare(
         ),
     ] = None,
     cumulant: Annotated[
-        str | None, Option(metavar="SPEC", help="A cumulant bound, for MI with an unbounded loss.")
+        str | None, Option(metavar="SPEC", help="For an unbounded loss, such as sub-gamma:V,C.")
     ] = None,
     data_range: Annotated[
-        Range, Option(metavar="LO HI", help="The range of every coordinate of the data.")
+        Pair, Option(metavar="LO HI", help="The range of every coordinate of the data.")
+    ] = None,
+    data_orlicz: Annotated[
+        Pair, Option(metavar="NORM Q", help="An Orlicz norm, to certify limits on unbounded data.")
     ] = None,
     net: Annotated[
         str, Option(metavar="SPEC", help="fitted, box:LO,HI, sphere, ball:RADIUS or grid:...")
@@ -90,6 +93,7 @@ def estimate_or_compare(
             domain=norms,
             cumulant=cumulant,
             data_range=data_range,
+            data_orlicz=data_orlicz,
             net=net,
             form=form,
             metric=metric,

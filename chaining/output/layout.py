@@ -29,13 +29,12 @@ def _sweep(sweep: Sweep) -> Document:
 
 @layout.register
 def _report(report: Report) -> Document:
-    baseline = [report.baseline] if report.baseline else []
+    is_ranked = len(report.ranking) > 1
     sections = [
-        Section(remarks=[_headline(report), _gap(report.gap)]),
-        _bounds("Bounds on the gap", report.bounds, report.ranking),
+        Section(remarks=[_headline(report), _gap(report.gap), *_baseline(report.baseline)]),
+        _bounds("Bounds on the gap" + ", tightest first" * is_ranked, _by_rank(report)),
         _comparisons(report.comparisons),
-        _bounds("Bounds on the risk", report.risk_bounds, []),
-        _bounds("Baseline that ignores the algorithm", baseline, []),
+        _bounds("Bounds on the risk", report.risk_bounds),
         Section("By step", [_step(checkpoint) for checkpoint in report.steps]),
         Section("Left out", remarks=grouped((out.name, out.reason) for out in report.left_out)),
         Section("Notes", remarks=report.notes),
@@ -79,8 +78,19 @@ def _gap(gap: Gap | None) -> str:
     return f"Measured gap: {number(gap.value)} ({span(gap.interval)})"
 
 
-def _bounds(title: str, bounds: list[Bound], ranking: list[str]) -> Section:
-    ranks = {name: str(rank) for rank, name in enumerate(ranking, 1) if len(ranking) > 1}
+def _baseline(bound: Bound | None) -> list[str]:
+    if bound is None:
+        return []
+    return [f"Baseline, for any learner: {_with_status(bound)}, with {_constant(bound.xi)}"]
+
+
+def _by_rank(report: Report) -> list[Bound]:
+    """Those without a rank come last: they have no value, are per unit of ξ, or are violated."""
+    ranks = {name: rank for rank, name in enumerate(report.ranking)}
+    return sorted(report.bounds, key=lambda bound: ranks.get(bound.name, len(ranks)))
+
+
+def _bounds(title: str, bounds: list[Bound]) -> Section:
     rows = [
         {
             "bound": bound.name,
@@ -89,7 +99,6 @@ def _bounds(title: str, bounds: list[Bound], ranking: list[str]) -> Section:
             "status": bound.status,
             "control": number(bound.control),
             "certified": number(bound.certified),
-            "rank": ranks.get(bound.name, ""),
         }
         for bound in bounds
     ]
@@ -129,7 +138,6 @@ def _comparisons(comparisons: list[Comparison]) -> Section:
             "centred": number(comparison.centred) or "-",
             "chained": number(comparison.chained) or "-",
             "winner": comparison.winner or "-",
-            "significant": "yes" if comparison.significant else "no",
         }
         for comparison in comparisons
     ]
@@ -138,9 +146,8 @@ def _comparisons(comparisons: list[Comparison]) -> Section:
 
 
 def _verdict(comparison: Comparison) -> str:
-    if comparison.scales is None or comparison.scales in comparison.summary:
-        return comparison.summary
-    return f"{comparison.summary} {comparison.scales}"
+    cost = f" The chain's cost: {comparison.scales}." if comparison.scales else ""
+    return comparison.summary + cost
 
 
 def _step(report: Report) -> Row:

@@ -160,7 +160,7 @@ def _draw_bound(ax: Axes, row: int, bound: Bound) -> None:
     if bound.control:
         ax.plot(bound.control, row, "x", color="grey", label="shuffled control")
     if bound.certified is not None:
-        ax.plot(bound.certified, row, "d", color=GREEN, label="certified limit")
+        ax.plot(bound.certified, row, "D", ms=10, mfc="none", color=GREEN, label="certified limit")
 
 
 def _series(name: str, figures: Sequence[Bound | Gap | None]) -> Series:

@@ -65,12 +65,21 @@ def _room(columns: list[Column], width: int) -> int:
 
 def _parts(columns: list[Column], width: int) -> list[list[Column]]:
     """Split a table that is too wide into several, each led by the first column."""
-    parts = [columns[:2]] if columns else []
+    if not columns:
+        return []
+    names = _width(columns[0])
+    reserved = names if _room(columns[:3], width) >= names else min(names, UNWRAPPED_HEADER)
+    parts = [columns[:2]]
     for column in columns[2:]:
-        if _room([*parts[-1], column], width) < min(_width(columns[0]), UNWRAPPED_HEADER):
+        if _room([*parts[-1], column], width) < reserved:
             parts.append(columns[:1])
         parts[-1].append(column)
-    return parts
+    return [parts[0], *map(_without_blank_rows, parts[1:])]
+
+
+def _without_blank_rows(columns: list[Column]) -> list[Column]:
+    rows = [row for row in zip(*columns, strict=True) if any(row[1:])]
+    return [list(column) for column in zip(*rows, strict=True)]
 
 
 def _table(columns: list[Column], console: Console) -> Iterator[Text]:

@@ -61,7 +61,8 @@ def test_inspect_finds_the_pools_and_blocks_of_a_paired_log(run):
     ):
         assert fact in facts
     assert "*/pair/losses" in supported
-    assert "*/pair/predictions: log `pred`" in more
+    assert "*/pair/predictions" not in supported
+    assert "predictions: log `pred`" in more
 
 
 @pytest.fixture

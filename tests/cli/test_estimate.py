@@ -32,7 +32,7 @@ def test_every_option_reaches_the_engine(run, log, monkeypatch):
     monkeypatch.setattr(chaining, "compare", record)
     options = """--bound a --bound b --xi x=1 --xi ' y = 2e0' --loss-range -1 1 --loss hinge
         --domain weights=3 --cumulant c --data-range -5 -4 --net sphere --form paper --metric m
-        --power 3 --confidence 0.5 --seed 9 --jobs -1"""
+        --power 3 --confidence 0.5 --seed 9 --jobs -1 --data-orlicz 4 2"""
     assert run("compare", log, *shlex.split(options)).code == 0
     expected = {
         "bounds": ["a", "b"],
@@ -42,6 +42,7 @@ def test_every_option_reaches_the_engine(run, log, monkeypatch):
         "domain": {"weights": 3},
         "cumulant": "c",
         "data_range": (-5, -4),
+        "data_orlicz": (4, 2),
         "net": "sphere",
         "form": "paper",
         "metric": "m",
@@ -169,7 +170,7 @@ def damage(text, rng):
         "--xi loss.subgaussian=1.5",
         "--loss-range 0 4.0",
         "--data-range -1 1.0",
-        "--loss squared --domain weights=1.0",
+        "--loss logistic --domain features=1 --domain weights=1.0",
         "--cumulant sub-gamma:1,0.5",
         "--net box:-1,1,depth=4",
         "--net ball:1.5",

@@ -42,7 +42,7 @@ def report():
             Comparison(
                 "mi/individual/weights",
                 *(0.512345678, 0.3, 0.21, "chained", True),
-                scales="Level 3 costs most.",
+                scales="48% at scale 0.2",
                 summary="Chaining wins.",
             )
         ],

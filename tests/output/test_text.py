@@ -22,21 +22,31 @@ def test_every_field_of_a_report_is_shown(report):
     for expected in [
         "1,000 runs in 500 independent blocks, m = 200, 90% intervals",
         "Measured gap: 0.0800 (0.0700 to 0.0900)",
-        "mi/individual/weights 0.512 0.461 to 0.564 estimate 0.0154 2",
-        "mi/individual/weights/centred 0.300 0.270 to 0.330 estimate 0.00900 0.444",
-        "tv/pair/losses 0.0400 0.0360 to 0.0440 violated",
-        "mi/full/weights - infinite",
-        "loss.subgaussian = 0.5 (derived); gradient.subgaussian = 1.25 (declared)",
+        "mi/individual/weights 0.512 0.461 to 0.564",
+        "mi/individual/weights/centred estimate 0.00900 0.444",
+        "tv/pair/losses violated",
+        "mi/full/weights infinite",
+        "gradient.subgaussian = 1.25 (declared); loss.subgaussian = 0.5 (derived)",
         "chi2/full/weights: Log more runs.",
         "4,000 runs would halve it.",
-        "mi/individual/weights 0.512 0.300 0.210 chained yes",
-        "Chaining wins. Level 3 costs most.",
+        "mi/individual/weights 0.512 0.300 0.210 chained",
+        "Chaining wins. The chain's cost: 48% at scale 0.2.",
         "mi/pair/losses/kl 0.330",
-        "uniform 2.50",
+        "Baseline, for any learner: 2.50",
         "*/pair/predictions: Log pred.",
         "The result is conditional on the pool.",
     ]:
         assert expected in text
+
+
+def test_bounds_are_listed_by_rank_with_a_row_each(report):
+    lines = str(replace(report, bounds=report.bounds[:3])).splitlines()
+    start = lines.index("Bounds on the gap, tightest first")
+    assert [" ".join(line.split()) for line in lines[start + 2 : start + 5]] == [
+        "mi/individual/weights/chained 0.210 0.189 to 0.231 estimate 0.00630",
+        "mi/individual/weights 0.512 0.461 to 0.564 estimate 0.0154",
+        "mi/individual/weights/centred 0.300 0.270 to 0.330 estimate 0.00900",
+    ]
 
 
 def test_a_figure_per_unit_of_xi_is_marked_and_explained(report):
