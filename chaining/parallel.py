@@ -1,5 +1,6 @@
 """Where work runs, and how far it has got."""
 
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -48,6 +49,22 @@ def _dask_backend(client: Any) -> Any:
             return future
 
     return Backend(client=client)
+
+
+@contextmanager
+def interrupts_held(workers: int) -> Iterator[None]:
+    """Workers started inside never see Ctrl-C, so that they print nothing and we stop them."""
+    if sys.platform == "win32" or workers == 1:
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # starting it later would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def progress(items: Iterable[Item], total: int | None, description: str) -> Iterable[Item]:

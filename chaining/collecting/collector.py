@@ -25,7 +25,7 @@ from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.logs.folder import Folder
 from chaining.logs.stack import Entry, Stack
-from chaining.parallel import cluster, progress
+from chaining.parallel import cluster, interrupts_held, progress
 
 ROUND = 64  # with a folder, runs for each worker before all of them are saved
 PATIENCE = 4  # with a folder, stop once failures outnumber successes by this many
@@ -164,10 +164,13 @@ def _outcomes(
     try:
         for first in tasks:
             # joblib does not wait for its reader, so rounds bound the results that await the disk.
-            more = ROUND * effective_n_jobs(n_jobs) - 1 if saving else None
+            workers = effective_n_jobs(n_jobs)
+            more = ROUND * workers - 1 if saving else None
             batch = 1 if saving else "auto"
-            parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=batch)
-            yield from parallel(chain([first], islice(tasks, more)))
+            with Parallel(n_jobs, return_as="generator_unordered", batch_size=batch) as parallel:
+                with interrupts_held(workers):
+                    outcomes = parallel(chain([first], islice(tasks, more)))
+                yield from outcomes
     except BrokenExecutor as error:
         resume = "; the finished runs are saved, and the same call resumes" * saving
         raise InputError(f"a worker died{resume}. {error}") from error

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 from sklearn.linear_model import Ridge
 
+import chaining
 from chaining.collecting import Recorder, collect
 from chaining.errors import InputError
 from chaining.logs import load
@@ -98,3 +99,14 @@ def test_finished_runs_and_other_settings_are_refused(tmp_path):
             pass
     with pytest.raises(InputError, match=r"rate was '0\.1' and is now '0\.2'"):
         Recorder(tmp_path, 40, m=20, runs=4, settings={"rate": 0.2})
+
+
+def test_bounds_are_reported_against_the_step(tmp_path):
+    """The learner memorises its sample between the two checkpoints."""
+    recorder = Recorder(tmp_path, 40, m=20, runs=12)
+    for index in recorder.pending():
+        with recorder.run(index) as run:
+            run.record(loss=np.ones(40), step=0)
+            run.record(loss=~np.isin(run.pool, run.train), step=5)
+    report = chaining.estimate(tmp_path, loss_range=(0, 1))
+    assert [(part.step, part.gap.value) for part in report.steps] == [(0, 0), (5, 1)]
