@@ -20,10 +20,14 @@ def layout(result: object) -> Document:
 
 @layout.register
 def _sweep(sweep: Sweep) -> Document:
-    rows = [{sweep.parameter: setting(value)} for value in sweep.values]
-    for series in sweep.series:
-        for row, value, interval in zip(rows, series.values, series.limits(), strict=True):
-            row[series.name] = (number(value) or "-") + (f" ({span(interval)})" if interval else "")
+    """Intervals stand under their values, which leaves room for the series side by side."""
+    rows = []
+    for index, at in enumerate(sweep.values):
+        values = {each.name: number(each.values[index]) or "-" for each in sweep.series}
+        intervals = {each.name: span(each.limits()[index]) for each in sweep.series}
+        rows.append({sweep.parameter: setting(at), **values})
+        if any(intervals.values()):
+            rows.append(intervals)
     return [Section(sweep.title, rows, [sweep.note] if sweep.note else [])]
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from chaining.errors import InputError
 from chaining.nets.base import Net
-from chaining.output.document import number, one_line
+from chaining.output.document import number, one_line, setting
 from chaining.output.layout import per_unit
 from chaining.results import Bound, Gap, Report, Series, Sweep
 
@@ -27,9 +27,10 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = [
     "#CC79A7",
     "#56B4E9",
 ]
-COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, "black")
+COLOURS = ("black", BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 STATUS_MARKS = {"estimate": ("o", BLUE), "ceiling": ("<", ORANGE), "violated": ("X", RED)}
 LOG_SCALE_RATIO = 12
+LABELLED_POINTS = 6
 BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 ABOVE = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3}
 
@@ -107,7 +108,11 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
         ax.set_xscale("log")
     if _spans_decades([value for series in drawn for value in series.values]):
         ax.set_yscale("log")
-    ax.set(title=_literal(result.title), xlabel=_literal(result.parameter))
+    if len(result.values) <= LABELLED_POINTS:
+        ax.set_xticks(result.values, [setting(value) for value in result.values])
+        ax.set_xticks([], minor=True)
+    ax.set_title(_literal(result.title), fontsize="medium", loc="left")
+    ax.set_xlabel(_literal(result.parameter))
     ax.grid(alpha=0.3)
     lines = ax.lines[len(ax.lines) - len(drawn) :]
     _legend(ax, BESIDE, {_literal(s.name): line for s, line in zip(drawn, lines, strict=True)})

@@ -80,11 +80,20 @@ def test_names_and_figures_stay_whole_at_any_width(report, width, monkeypatch, c
     assert width < 50 or max(map(len, printed.splitlines())) <= width
 
 
+def test_a_sweep_puts_intervals_under_their_values(sweep):
+    assert str(sweep).splitlines()[1:5] == [
+        "θ      true gap  our estimate",
+        "0.5    0.0833    0.100",
+        "                 0.0900 to 0.110",
+        "0.25   0.0208    -",
+    ]
+
+
 def test_a_wide_sweep_is_split_into_tables_that_fit():
     series = [Series(f"series {i}", [i + 0.25], [(i, i + 0.5)]) for i in range(1, 10)]
     text = str(Sweep("Wide", "a", [32], series))
     assert max(map(len, text.splitlines())) <= 80
-    assert all(f"{i}.25 ({i}.00 to {i}.50)" in text for i in range(1, 10))
+    assert all(f"{i}.25" in text and f"{i}.00 to {i}.50" in text for i in range(1, 10))
 
 
 def test_a_sweep_refuses_series_of_another_length():
