@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from statistics import fmean, geometric_mean
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
@@ -20,10 +21,10 @@ from benchmarks.accuracy_problems import (
     tuning_suites,
 )
 from chaining.results import Bound
-from toys.common import Log
 
 REPEATS, QUICK_REPEATS = 20, 4
 USUAL_RUNS = 400
+MOST_GAIN = 100  # so that a few all but exact answers do not decide a mean
 ROUNDING = 1e-7  # exact answers of 0 are roots of rounding errors
 
 
@@ -63,7 +64,9 @@ class Outcome:
     def gain(self) -> float | None:
         """The plain pipeline's RMSE over ours, where every one of ours is resolved."""
         ours, plain = _rms(self.errors), _rms(self.plain_errors)
-        return plain / ours if plain and ours and len(self.errors) == len(self.ours) else None
+        if not plain or len(self.errors) < len(self.ours):
+            return None
+        return plain / max(ours, plain / MOST_GAIN)
 
 
 def main() -> None:
@@ -114,7 +117,7 @@ def _repeat(suite: Suite, problem: Problem, seed: int) -> tuple[Bound, float]:
     return _estimate(log, suite.bound, suite.xi, seed), suite.plain(log)
 
 
-def _estimate(log: Log, name: str, xi: dict[str, float], seed: int) -> Bound:
+def _estimate(log: dict[str, Any], name: str, xi: dict[str, float], seed: int) -> Bound:
     return chaining.estimate(chaining.Runs(**log), bounds=[name], xi=xi, rng=seed)[name]
 
 
@@ -123,16 +126,12 @@ def _show_suite(suite: Suite, outcomes: list[Outcome]) -> None:
     print(f"### {suite.title}: `{suite.bound}`\n")
     print(f"{len(outcomes[0].ours)} repeats. Errors are {errors}.\n")
     _show_table([_row(outcome, suite.relative) for outcome in outcomes])
-    groups = {
-        "all": outcomes,
-        f"{USUAL_RUNS}-run": [o for o in outcomes if o.problem.runs == USUAL_RUNS],
-    }
-    for label, group in groups.items():
-        if gains := [outcome.gain for outcome in group if outcome.gain]:
-            print(
-                f"- RMSE ratio, geometric mean over {label} problems: {geometric_mean(gains):.1f}x "
-                f"({len(gains)} of {len(group)} problems have a ratio)"
-            )
+    usual = [outcome for outcome in outcomes if outcome.problem.runs == USUAL_RUNS]
+    _show_gain("all problems", outcomes)
+    if len(usual) < len(outcomes):
+        _show_gain(f"those with {USUAL_RUNS} runs", usual)
+    if len(others := [o for o in usual if not o.problem.is_exact_sum]) < len(usual):
+        _show_gain(f"those with {USUAL_RUNS} runs where W is not an exact sum", others)
     if not suite.relative and (ours := [abs(e) for o in outcomes for e in o.errors]):
         plain = fmean(abs(error) for outcome in outcomes for error in outcome.plain_errors)
         print(f"- Mean absolute error: {fmean(ours):.4f}, plain {plain:.4f}")
@@ -140,6 +139,14 @@ def _show_suite(suite: Suite, outcomes: list[Outcome]) -> None:
         f"- Coverage: {_count(hit for outcome in outcomes for hit in outcome.covered)}\n",
         flush=True,
     )
+
+
+def _show_gain(label: str, outcomes: list[Outcome]) -> None:
+    if gains := [outcome.gain for outcome in outcomes if outcome.gain]:
+        print(
+            f"- RMSE ratio, geometric mean over {label}: {geometric_mean(gains):.1f}x "
+            f"({len(gains)} of {len(outcomes)} have a ratio; each counts as at most {MOST_GAIN}x)"
+        )
 
 
 def _row(outcome: Outcome, relative: bool) -> dict[str, str]:
@@ -157,7 +164,9 @@ def _row(outcome: Outcome, relative: bool) -> dict[str, str]:
         "Truth": f"{problem.truth:.4f}",
         **dict(zip(("Bias", "RMSE"), shown(outcome.errors), strict=True)),
         **dict(zip(("Plain bias", "Plain RMSE"), shown(outcome.plain_errors), strict=True)),
-        "RMSE ratio": f"{outcome.gain:.1f}x" if outcome.gain else "-",
+        "RMSE ratio": f"{outcome.gain:.1f}x".replace(f"{MOST_GAIN}.0", f"≥ {MOST_GAIN}")
+        if outcome.gain
+        else "-",
         "Resolved": _count(bound.value is not None for bound in outcome.ours),
         "Coverage": _count(outcome.covered),
         "Interval below gap": _count(outcome.below_gap),

@@ -1,7 +1,7 @@
 """The accuracy benchmark's problems. Keep the held-out ones out of any tuning."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,9 +16,11 @@ from toys import (
     GaussianMean,
     Mapped,
     Mean,
+    OrderStatistic,
     Parity,
     SampleVariance,
     SignOfMean,
+    SubsetMean,
     TwoModes,
     UniformMean,
 )
@@ -33,6 +35,12 @@ class Problem:
     runs: int
     truth: float  # the bound's exact value
     gap: float  # of a loss that has the suite's ξ
+
+    @property
+    def is_exact_sum(self) -> bool:
+        """Whether W is, up to a one-to-one map, a noiseless sum of features of the examples."""
+        toy = self.toy.statistic if isinstance(self.toy, Mapped) else self.toy
+        return isinstance(toy, SampleVariance) or (isinstance(toy, Mean) and not toy.noise)
 
 
 @dataclass(frozen=True)
@@ -106,6 +114,15 @@ def tuning_suites() -> list[Suite]:
         _mi("sign of the mean, m = 25", SignOfMean(25)),
         _mi("steep map exp(30 W), m = 50", Mapped(gaussian, lambda w: np.exp(30 * w))),
         _mi("flat map W⁵, m = 50", Mapped(gaussian, lambda w: w**5)),
+        _mi("noisy Gaussian mean, m = 30, d = 10", Mean(NORMAL, 30, 10, noise=0.1)),
+        _mi("noisy lognormal mean, m = 100", Mean(stats.lognorm(0.75), 100, noise=0.05)),
+        _mi("noisy known-mean variance, m = 50", replace(_mean_square(50), noise=0.1)),
+        _mi("noisy median, m = 21", OrderStatistic(21, 11, 0.05)),
+        _mi("mean of 20 of m = 40 points", SubsetMean(40, 20)),
+        _mi(
+            "mean of x₁x₂ + x₃x₄, m = 30",
+            Mean(stats.laplace(), 30, data=NORMAL, feature=_products, inputs=4),
+        ),
         _mi("linear mixing, m = 30, d = 4", Mapped(Mean(NORMAL, 30, 4), _mix)),
     ]
     pairs = [
@@ -146,6 +163,15 @@ def held_out_suites() -> list[Suite]:
         _mi("mean of |X|, m = 60", Mean(stats.halfnorm(), 60, data=NORMAL, feature=np.abs)),
         _mi("mean of cos(2 X), m = 30", _wave(2, 30)),
         _mi("log sample variance, m = 80", Mapped(SampleVariance(80), np.log), 100),
+        _mi("noisy maximum, m = 10", OrderStatistic(10, 10, 0.05)),
+        _mi("noisy lower quartile, m = 79", OrderStatistic(79, 20, 0.02)),
+        _mi("mean of 10 of m = 15 points", SubsetMean(15, 10)),
+        _mi(
+            "noisy mean of the largest of 3 inputs, m = 40",
+            Mean(
+                stats.beta(3, 1), 40, noise=0.01, data=stats.uniform(), feature=_largest, inputs=3
+            ),
+        ),
         _mi("mixed variances, m = 40, d = 2", Mapped(_mean_square(40, 2), _mix)),
     ]
     rates = np.random.default_rng(0).beta(0.3, 1.0, (6000, 1)) * [0.4, 1]
@@ -189,6 +215,15 @@ def _mean_square(m: int, dimension: int = 1) -> Mean:
 def _wave(frequency: int, m: int) -> Mean:
     angles = stats.uniform(0, 2 * np.pi)
     return Mean(stats.arcsine(-1, 2), m, data=angles, feature=lambda x: np.cos(frequency * x))
+
+
+def _products(x: np.ndarray) -> np.ndarray:
+    """Of four standard normal inputs, this is a Laplace variable."""
+    return x[..., [0]] * x[..., [1]] + x[..., [2]] * x[..., [3]]
+
+
+def _largest(x: np.ndarray) -> np.ndarray:
+    return x.max(axis=-1, keepdims=True)
 
 
 def _mix(w: np.ndarray) -> np.ndarray:

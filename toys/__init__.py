@@ -5,7 +5,15 @@ from toys.direction import Direction
 from toys.error_rates import ErrorRates
 from toys.finite import DIVERGENCES, VIEWS, FiniteProblem, Gibbs
 from toys.gaussian_mean import GaussianMean
-from toys.statistics import Mapped, Mean, Parity, SampleVariance, SignOfMean
+from toys.statistics import (
+    Mapped,
+    Mean,
+    OrderStatistic,
+    Parity,
+    SampleVariance,
+    SignOfMean,
+    SubsetMean,
+)
 from toys.two_modes import TwoModes
 from toys.uniform_mean import UniformMean
 
@@ -20,9 +28,11 @@ __all__ = [
     "Gibbs",
     "Mapped",
     "Mean",
+    "OrderStatistic",
     "Parity",
     "SampleVariance",
     "SignOfMean",
+    "SubsetMean",
     "TwoModes",
     "UniformMean",
 ]

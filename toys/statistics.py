@@ -5,18 +5,20 @@ normal, which is 1-subgaussian: so √(2 × information) is a bound on it.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft, ndimage, special
 
 from toys.common import Log, Seed, require, require_count
 
 NEGLIGIBLE = 1e-10
 STEPS_PER_STD = 256
+BANDS = 1000
 
 
 class Statistic(Protocol):
@@ -36,6 +38,7 @@ class Mean:
 
     `law` is a frozen SciPy distribution with a variance, continuous or on the integers. The
     summands are the examples, or else `feature` of examples from `data`, which must have that law.
+    Such examples have `inputs` coordinates, by default d.
     """
 
     law: Any
@@ -44,6 +47,7 @@ class Mean:
     noise: float = 0.0
     data: Any = None
     feature: Callable[[np.ndarray], np.ndarray] = np.asarray
+    inputs: int | None = None
 
     def __post_init__(self) -> None:
         require_count("m", self.m, 2)
@@ -52,7 +56,9 @@ class Mean:
 
     def sample(self, runs: int, rng: Seed = None) -> Log:
         rng = np.random.default_rng(rng)
-        s = (self.data or self.law).rvs((runs, self.m, self.dimension), random_state=rng)
+        s = (self.data or self.law).rvs(
+            (runs, self.m, self.inputs or self.dimension), random_state=rng
+        )
         w = self.feature(s).mean(axis=1) + rng.normal(0, self.noise, (runs, self.dimension))
         return {"w": w, "s": s.astype(float)}
 
@@ -90,18 +96,13 @@ class Mean:
         return summand, summand ** (self.m - 1) * blur
 
 
-@dataclass(frozen=True)
-class SampleVariance:
-    """W is the variance of m standard normal points about their own mean."""
+class _Tabulated(ABC):
+    """A statistic whose law given X_i is tabulated."""
 
-    m: int
-
-    def __post_init__(self) -> None:
-        require_count("m", self.m, 5)
-
-    def sample(self, runs: int, rng: Seed = None) -> Log:
-        s = np.random.default_rng(rng).normal(size=(runs, self.m, 1))
-        return {"w": s.var(axis=1), "s": s}
+    @cached_property
+    @abstractmethod
+    def _conditionals(self) -> tuple[np.ndarray, np.ndarray]:
+        """The chances of ordered, narrow bands of X_i, and W's law on a lattice given each."""
 
     @property
     def information(self) -> float:
@@ -113,13 +114,24 @@ class SampleVariance:
         chances, laws = self._conditionals
         return float(np.abs(_normal_scores(chances) @ laws).sum())
 
+
+@dataclass(frozen=True)
+class SampleVariance(_Tabulated):
+    """W is the variance of m standard normal points about their own mean."""
+
+    m: int
+
+    def __post_init__(self) -> None:
+        require_count("m", self.m, 5)
+
+    def sample(self, runs: int, rng: Seed = None) -> Log:
+        s = np.random.default_rng(rng).normal(size=(runs, self.m, 1))
+        return {"w": s.var(axis=1), "s": s}
+
     @cached_property
     def _conditionals(self) -> tuple[np.ndarray, np.ndarray]:
-        """The chances of narrow bands of |X_i|, and the law of mW on a lattice given each.
-
-        Given X_i = x, mW is χ²(m − 2) plus an independent noncentral χ²(1, (m − 1)x²) over m.
-        """
-        edges = np.linspace(0, 7, 701)
+        # Given |X_i| = x, mW is χ²(m − 2) plus an independent noncentral χ²(1, (m − 1)x²) over m.
+        edges = np.linspace(0, 7, BANDS + 1)
         x = (edges[1:, None] + edges[:-1, None]) / 2
         t = -2 * np.pi * fft.rfftfreq(4096, (80 + 20 * math.sqrt(self.m)) / 4096)
         rest, own = 1 - 2j * t, 1 - 2j * t / self.m
@@ -127,6 +139,63 @@ class SampleVariance:
             rest ** (1 - self.m / 2) * np.exp(1j * t * (1 - 1 / self.m) * x**2 / own) / own**0.5
         )
         return 2 * np.diff(special.ndtr(edges)), fft.irfft(spectra)
+
+
+@dataclass(frozen=True)
+class OrderStatistic(_Tabulated):
+    """W is the `rank`-th smallest of m points uniform on (0, 1), plus N(0, noise²)."""
+
+    m: int
+    rank: int
+    noise: float
+
+    def __post_init__(self) -> None:
+        require_count("rank", self.rank)
+        require_count("m", self.m, max(self.rank, 2))
+        require(0.005 <= self.noise <= 1, f"noise must be in [0.005, 1], not {self.noise}")
+
+    def sample(self, runs: int, rng: Seed = None) -> Log:
+        rng = np.random.default_rng(rng)
+        s = rng.random((runs, self.m, 1))
+        return {"w": rng.normal(np.sort(s, axis=1)[:, self.rank - 1], self.noise), "s": s}
+
+    @cached_property
+    def _conditionals(self) -> tuple[np.ndarray, np.ndarray]:
+        # The statistic is at most t when `rank` points are: X_i, if it is, and enough others.
+        edges = np.linspace(0, 1, BANDS + 1)
+        without, helped = (special.bdtrc(self.rank - k, self.m - 1, edges) for k in (1, 2))
+        laws = np.diff(np.where(edges[:-1, None] < edges, helped, without))
+        blur = self.noise * BANDS
+        padded = np.pad(laws, [(0, 0), (math.ceil(6 * blur),) * 2])
+        spectra = ndimage.fourier_gaussian(fft.fft(padded), (0, blur))
+        return np.diff(edges), fft.ifft(spectra).real
+
+
+@dataclass(frozen=True)
+class SubsetMean(_Tabulated):
+    """W is the mean of `size` points, drawn without replacement from m standard normal ones."""
+
+    m: int
+    size: int
+
+    def __post_init__(self) -> None:
+        require_count("size", self.size, 2)
+        require_count("m", self.m, self.size)
+
+    def sample(self, runs: int, rng: Seed = None) -> Log:
+        rng = np.random.default_rng(rng)
+        s = rng.normal(size=(runs, self.m, 1))
+        return {"w": rng.permuted(s, axis=1)[:, : self.size].mean(axis=1), "s": s}
+
+    @cached_property
+    def _conditionals(self) -> tuple[np.ndarray, np.ndarray]:
+        edges = np.linspace(-7, 7, BANDS + 1)
+        x, sums = (edges[1:, None] + edges[:-1, None]) / 2, edges * math.sqrt(self.size)
+        drawn = special.ndtr((sums - x) / math.sqrt(self.size - 1))
+        share = self.size / self.m
+        return np.diff(special.ndtr(edges)), np.diff(
+            share * drawn + (1 - share) * special.ndtr(edges)
+        )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,17 @@ import pytest
 from scipy import special, stats
 from sklearn.metrics import mutual_info_score
 
-from toys import ErrorRates, GaussianMean, Mapped, Mean, Parity, SampleVariance, SignOfMean
+from toys import (
+    ErrorRates,
+    GaussianMean,
+    Mapped,
+    Mean,
+    OrderStatistic,
+    Parity,
+    SampleVariance,
+    SignOfMean,
+    SubsetMean,
+)
 
 
 def entropy_step(law, m):
@@ -36,6 +46,10 @@ def bins(values, count):
     [
         SampleVariance(10),
         SignOfMean(5),
+        OrderStatistic(7, 4, 0.1),
+        OrderStatistic(5, 5, 0.1),
+        OrderStatistic(5, 1, 0.1),
+        SubsetMean(6, 4),
         Mean(stats.uniform(), 6, noise=0.1),
         Mean(stats.arcsine(-1, 2), 10, data=stats.uniform(0, 2 * np.pi), feature=np.cos),
         Mapped(Mean(stats.laplace(), 10), np.exp),
