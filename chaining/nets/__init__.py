@@ -4,6 +4,7 @@ from chaining.nets.base import Level, Net
 from chaining.nets.boxes import BallNet, BoxNet, GridNet
 from chaining.nets.cells import Cells
 from chaining.nets.declared import DeclaredNet
+from chaining.nets.fitted import FittedNet
 from chaining.nets.paper import ArcsNet, RoundingNet
 from chaining.nets.spec import parse_net
 from chaining.nets.sphere import SphereNet
@@ -14,6 +15,7 @@ __all__ = [
     "BoxNet",
     "Cells",
     "DeclaredNet",
+    "FittedNet",
     "GridNet",
     "Level",
     "Net",

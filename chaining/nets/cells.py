@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from chaining.errors import InputError
 from chaining.nets.base import Level, Net
 from chaining.nets.checks import MAX_LEVELS, SLACK, as_points, whole
-from chaining.nets.labels import centroids, refine
+from chaining.nets.labels import refine
+from estimators.partition import centroids
 
 
 class Cells(Net):
@@ -60,7 +61,7 @@ class Cells(Net):
 
     def _representatives(self, hypotheses: np.ndarray, level: int) -> np.ndarray:
         if self._points is None:
-            return centroids(hypotheses, self._cells[level])
+            return centroids(self._cells[level], hypotheses)
         if level:
             return self._points[level - 1]
         first = self._points[0]

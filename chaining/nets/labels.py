@@ -1,9 +1,8 @@
-"""Numbering the occupied cells of a partition, and averaging over them."""
+"""Numbering the occupied cells of a partition."""
 
 import numpy as np
 
-# Codes up to this many times the number of rows are counted in a table, which avoids a sort.
-TABLE_FACTOR = 8
+from estimators.partition import compact as label_codes
 
 
 def label_rows(rows: np.ndarray) -> np.ndarray:
@@ -13,16 +12,6 @@ def label_rows(rows: np.ndarray) -> np.ndarray:
         packed = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}")
         return np.unique(packed.ravel(), return_inverse=True)[1]
     return label_codes(rows @ (np.cumprod(spans) // spans))
-
-
-def label_codes(codes: np.ndarray) -> np.ndarray:
-    """Labels 0..K-1, in increasing order, for the K distinct non-negative integers in `codes`."""
-    size = int(codes.max()) + 1
-    if size > TABLE_FACTOR * len(codes):
-        return np.unique(codes, return_inverse=True)[1]
-    occupied = np.zeros(size, dtype=bool)
-    occupied[codes] = True
-    return (np.cumsum(occupied) - 1)[codes]
 
 
 def refine(cells: np.ndarray, parts: np.ndarray) -> np.ndarray:
@@ -35,10 +24,3 @@ def one_member(cells: np.ndarray) -> np.ndarray:
     members = np.empty(cells.max() + 1, dtype=np.intp)
     members[cells] = np.arange(len(cells))
     return members
-
-
-def centroids(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """The (K, d) mean of each cell of (n, d) points."""
-    sizes = np.bincount(cells)
-    ordered = points[np.argsort(cells, kind="stable")]
-    return np.add.reduceat(ordered, np.cumsum(sizes) - sizes) / sizes[:, None]
