@@ -10,7 +10,7 @@ MIN_RUNS = 4
 MAX_BYTES = 256 * GIB
 # Working memory to read a table: per value in Parquet, and per byte of a text file.
 BYTES_PER_CELL = 32
-BYTES_PER_CHARACTER = 6
+BYTES_PER_CHARACTER = 10
 
 
 def memory_limit() -> int:
