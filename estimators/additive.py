@@ -27,6 +27,7 @@ from estimators.partition import compact, quantize, residual_share
 SIGNIFICANT = 3.5  # standard errors that a richer model must gain
 EXACT = 1e-6  # an unexplained share below which nothing is left to find
 SPARE_RUNS = 6  # degrees of freedom that a regression keeps
+MAX_RUNS = 20_000  # past this the allowance for the model is larger than the noise
 MAX_FEATURES = 600
 MAX_TRANSFORMED = 64  # directions of W that get a transform and a shape of their own
 MAX_POINTS = 400_000  # data points behind a convolution or a scan
@@ -69,15 +70,15 @@ class AdditiveModel:
     """The features of (R, m, p) samples, kept so that many W can be tried against them."""
 
     def __init__(self, samples: np.ndarray) -> None:
-        self.samples = np.asarray(samples, dtype=float)
-        self.runs, self.m, _ = samples.shape
+        self.samples = np.asarray(samples[:MAX_RUNS], dtype=float)
+        self.runs, self.m, _ = self.samples.shape
         self._head = self.samples[: max(64, MAX_POINTS // self.m)]
         self._blocks = blocks(self._head.reshape(-1, samples.shape[2]))
         self._means: dict[str, np.ndarray] = {}
 
     def information(self, w: np.ndarray) -> AdditiveEstimate | None:
         """I(W; X_I) for (R, d) hypotheses, or None if the runs are too few for their dimension."""
-        fit = self._select(standardize(w)) if w.shape[1] <= self.runs - SPARE_RUNS else None
+        fit = self._select(w)
         if fit is None or not fit.outputs.shape[1]:
             return None
         shares, left = 1 - fit.unexplained, float(fit.unexplained.sum())
@@ -112,7 +113,7 @@ class AdditiveModel:
 
     def is_exact(self, w: np.ndarray) -> bool:
         """Whether the features leave nothing of W but rounding, so that the sample determines it."""
-        fit = self._select(standardize(w)) if w.shape[1] <= self.runs - SPARE_RUNS else None
+        fit = self._select(w)
         return fit is not None and bool(fit.unexplained.size and fit.unexplained.max() < 1e-11)
 
     def _mean(self, block: Block) -> np.ndarray:
@@ -132,8 +133,9 @@ class AdditiveModel:
     def _select(self, w: np.ndarray) -> _Fit | None:
         """Add families of features for as long as each explains significantly more."""
         first, *others = self._blocks
-        if first.size > min(self.runs - SPARE_RUNS, MAX_FEATURES):
+        if max(first.size, w.shape[1]) > min(self.runs - SPARE_RUNS, MAX_FEATURES):
             return None
+        w = standardize(w[: self.runs])
         scores = standardize(normal_scores(w))
         best = self._fit((first,), w, scores)
         for block in others:

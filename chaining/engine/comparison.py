@@ -6,7 +6,7 @@ from chaining.engine.constants import Constants
 from chaining.engine.design import Design
 from chaining.engine.options import Options
 from chaining.nets import BallNet, DeclaredNet
-from chaining.results import Bound, Comparison, Xi
+from chaining.results import Bound, Comparison, Winner, Xi
 
 
 def ranking(bounds: list[Bound]) -> list[str]:
@@ -21,8 +21,9 @@ def _size(bound: Bound) -> float:
 
 def compare_twins(unchained: Bound, centred: Bound, chained: Bound) -> Comparison:
     best = min(chained, centred, key=_size)
-    verdict = _verdict(unchained, best, "chained" if best is chained else "centred")
-    winner, significant, summary = verdict
+    winner, significant, summary = _verdict(
+        unchained, best, "chained" if best is chained else "centred"
+    )
     if winner == "chained" and _size(chained) == _size(centred):
         summary += " The best chain has one link: the gain comes from centring."
     elif winner == "centred":
@@ -36,10 +37,10 @@ def compare_twins(unchained: Bound, centred: Bound, chained: Bound) -> Compariso
         significant,
         _scales(chained),
         summary,
-    )  # type: ignore[arg-type]
+    )
 
 
-def _verdict(unchained: Bound, chain: Bound, kind: str) -> tuple[str | None, bool, str]:
+def _verdict(unchained: Bound, chain: Bound, kind: Winner) -> tuple[Winner | None, bool, str]:
     plain, linked = _size(unchained), _size(chain)
     if unchained.status == "infinite" and linked < math.inf:
         return kind, True, "Chaining wins: the unchained bound is infinite."

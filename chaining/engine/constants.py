@@ -72,15 +72,8 @@ class Constants:
         }
         if key in declared:
             return declared[key], key
-        (of, kind), values, c = key.split("."), self.known | declared, moment_constant(self.order)
-        implied = {
-            "subgaussian": {"bound": 1},
-            "std": {"bound": 1, "subgaussian": 1} | ({"moment": 1} if self.order >= 2 else {}),
-            "moment": {"bound": min(c, 2), "subgaussian": c}
-            | ({"std": 1} if self.order <= 2 else {}),
-            "lipschitz": {} if self.metric.is_norm else {"bound": 2},
-        }.get(kind, {}) | {kind: 1}
-        origins = {f"{of}.{other}": factor for other, factor in implied.items()}
+        (of, kind), values = key.split("."), self.known | declared
+        origins = {f"{of}.{other}": factor for other, factor in self._implied_by(kind).items()}
         return min(
             (
                 (factor * values[origin], origin)
@@ -90,10 +83,21 @@ class Constants:
             default=None,
         )
 
+    def _implied_by(self, kind: str) -> dict[str, float]:
+        """The kinds of constant that give one of this kind, and by what factor."""
+        c = moment_constant(self.order)
+        factors: dict[str, dict[str, float]] = {
+            "subgaussian": {"bound": 1},
+            "std": {"bound": 1, "subgaussian": 1} | ({"moment": 1} if self.order >= 2 else {}),
+            "moment": {"bound": min(c, 2), "subgaussian": c} | ({"std": 1} if c == 1 else {}),
+            "lipschitz": {} if self.metric.is_norm else {"bound": 2},
+        }
+        return factors.get(kind, {}) | {kind: 1}
+
     def on_outputs(self, key: str | None, *, alone: bool) -> Constant:
         """`alone` says that no bound on the weights is using the other keys."""
         if key is None:
-            return Constant(Xi(1.0, "derived", "loss.identity"))
+            return Constant(Xi(1.0, "derived", "none"))
         stand_ins = (
             ("gradient.bound", "loss.lipschitz", "gradient.lipschitz")
             if key == PREDICTION and alone
@@ -134,20 +138,19 @@ class Constants:
     ) -> Constant:
         """Theorems 24 and 25 for a function of w; Propositions 57 and 58 for a value per pool."""
         runs, w = self.runs, self.runs.arrays["w"]
-        if callable(declared):
-            size = _root_mean_square(_evaluate(key, declared, w))
+        if callable(function := declared):
+            size = _root_mean_square(_evaluate(key, function, w))
             return Constant(
                 Xi(size, "declared", key),
-                lambda points, _: _evaluate(key, declared, points) / (size or 1),
+                lambda points, _: _evaluate(key, function, points) / (size or 1),
             )
-        if runs.member is not None and len(declared) == runs.pools.max() + 1:
-            declared = declared[runs.pools]
-        elif len(declared) != len(runs) or key.startswith("gradient"):
-            raise InputError(
-                f"{key} must be a number, a function of the weights, or one value for each pool"
-                + " or run" * key.startswith("loss")
-            )
-        size = _root_mean_square(values := declared)
+        values = np.asarray(declared)
+        if runs.member is not None and len(values) == runs.pools.max() + 1:
+            values = values[runs.pools]
+        elif len(values) != len(runs) or key.startswith("gradient"):
+            each = "pool" if key.startswith("gradient") else "pool or run"
+            raise InputError(f"{key} must be a number, a function of w, or a value for each {each}")
+        size = _root_mean_square(values)
         return Constant(
             Xi(size, "declared", key), lambda _, rows: values[rows] / (size or 1), with_pool=True
         )

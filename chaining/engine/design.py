@@ -14,6 +14,8 @@ CHUNK = 2_000_000  # array entries worked on at once
 
 class Design:
     def __init__(self, runs: Runs, confidence: float, seed: int) -> None:
+        # The log itself may have been drawn from this seed. A split must not follow its draws.
+        seed = int(np.random.SeedSequence([seed, *b"chaining"]).generate_state(1)[0])
         self.runs, self.seed = runs, seed
         self.pool_count = int(runs.pools.max()) + 1
         per_pool = len(runs) / self.pool_count

@@ -90,18 +90,18 @@ class Evidence:
     def losses(self) -> Functions | None:
         runs, data = self.runs, self.runs.x if self.runs.s is None else self.runs.s
         if self.function and runs.w is not None and data is not None:
-            points = data.reshape(-1, data.shape[2])[:POINTS]
-            values = np.array([self._call(self.function, w, points) for w in runs.w[self.rows]])
+            sample = data.reshape(-1, data.shape[2])[:POINTS]
+            values = np.array([self._call(self.function, w, sample) for w in runs.w[self.rows]])
             return Functions(
                 values,
-                np.broadcast_to(points, (len(values), *points.shape)),
+                np.broadcast_to(sample, (len(values), *sample.shape)),
                 _rounding(values, values.dtype),
             )
         if runs.loss is None:
             return None
         columns = slice(max(POINTS, CHUNK // len(self.rows)))
         values, pools = runs.loss[self.rows, columns].astype(float), runs.pools[self.rows]
-        points = None
+        points: np.ndarray | None = None
         if runs.x is not None and len(runs.x) == 1:
             points = np.broadcast_to(runs.x[0, columns], (*values.shape, runs.x.shape[2]))
         elif runs.x is not None and runs.x[0].size * len(pools) <= 10 * CHUNK:

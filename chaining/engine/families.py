@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from chaining.engine.chain import Chain
 from chaining.engine.constants import Constant, Constants
 from chaining.engine.design import Design
@@ -14,8 +12,7 @@ from chaining.engine.examples.outputs import Outputs, few_values
 from chaining.engine.options import Options
 from chaining.engine.requests import Request
 from chaining.engine.terms import Term
-from chaining.engine.weights.bounds import ViewData, WeightBounds
-from chaining.engine.weights.hypotheses import Hypotheses
+from chaining.engine.weights.bounds import WeightBounds
 from chaining.results import Bound, Gap, Xi
 from chaining.theory.divergences import TV, Divergence
 from chaining.theory.entries import ARRAYS, is_direct
@@ -35,16 +32,10 @@ def example_bounds(design: Design, options: Options, view: str, on: str) -> Exam
 def on_weights(
     requests: list[Request], design: Design, options: Options, constants: Constants
 ) -> list[Bound]:
-    w, view = design.runs.arrays["w"], VIEWS[requests[0].name.view]
+    view = VIEWS[requests[0].name.view]
     found = [constants.on_weights(str(request.key)) for request in requests]
-    net = options.declared_net(w.shape[1])
-    as_logged = net is not None or any(constant.varying for constant in found)
-    data, hypotheses = ViewData(design, view, options), Hypotheses.of(w, keep_coordinates=as_logged)
-    sides = [
-        WeightBounds(data, hypotheses, net, order, as_logged=as_logged)
-        for order in (np.arange(len(w)), design.shuffle)
-    ]
-    rate = design.rate if view.given or data.whole.seen.conditional else 0.0
+    sums = WeightBounds(design, view, options, varying=any(each.varying for each in found))
+    rate = design.rate if view.given or sums.seen.conditional else 0.0
 
     def bound(request: Request, constant: Constant) -> Bound:
         cumulant = (
@@ -57,7 +48,7 @@ def on_weights(
             factor = coefficient(divergence, view, design.runs.m, rate)
             if constant.with_pool and divergence.root == 1:
                 divergence = replace(divergence, root=2)  # Hölder's inequality, across the pools
-            chain = sides[shuffled].chain(request.name.chain, divergence, constant.varying)
+            chain = sums.chain(request.name.chain, divergence, constant.varying, shuffled=shuffled)
             if cumulant:
                 # The coefficient times √(2I) is the subgaussian case of the cumulant's inverse.
                 inside = factor * (1 - rate)
@@ -158,10 +149,11 @@ def _below(term: Term, gap: Gap) -> bool:
 
 def _advice(term: Term, design: Design) -> str:
     if term.high - term.value <= 1e-9 * term.value:
-        return "More runs would not change it."
+        return "It has no noise: more runs would not change it."
     # Near zero a root halves only when what is under it falls fourfold.
     factor = 16 if term.status == "estimate" and term.low == 0 else 4
+    what = "interval" if term.status == "estimate" else "sampling error"
     count, unit = (
         (design.pool_count, "pools") if design.units.pools_vary else (len(design.runs), "runs")
     )
-    return f"About {factor * count:,} {unit} would halve the {'interval' if term.status == 'estimate' else 'margin above it'}."
+    return f"About {factor * count:,} {unit} would halve the {what}."

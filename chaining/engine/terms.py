@@ -97,5 +97,4 @@ def least(first: Term, *others: Term) -> Term:
     best = min((first, *others), key=lambda term: term.value)
     terms = best, first, *others
     certified = next((term.certified for term in terms if term.certified < math.inf), math.inf)
-    low = max(best.low, min(first.low, best.value))
-    return replace(best, low=low, high=min(term.high for term in terms), certified=certified)
+    return replace(best, high=min(term.high for term in terms), certified=certified)

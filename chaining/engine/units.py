@@ -88,7 +88,7 @@ class Units:
     def margin(self, deviations: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
         """Half the interval of the mean of per-run values, given as deviations from it."""
         units = self.outer[rows]
-        count = np.count_nonzero(np.bincount(units))
+        count = int(np.count_nonzero(np.bincount(units)))
         spread = np.linalg.norm(np.bincount(units, deviations)) / len(deviations)
         return float(self.quantile(count - 1) * spread * math.sqrt(count / max(count - 1, 1)))
 
@@ -109,7 +109,7 @@ class Units:
 
     def split_margin(self, halves: np.ndarray) -> float:
         """Half the interval of an estimate, from its (S, 2) values on the halves."""
-        freedom = min(len(halves), self.halves.shape[2] - 1)
+        freedom = min(max(len(halves), 7), self.halves.shape[2] - 1)  # a quick look counts as 7
         return self.quantile(freedom) * math.sqrt(np.mean((halves[:, 0] - halves[:, 1]) ** 2)) / 2
 
     def debias(

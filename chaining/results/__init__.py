@@ -1,6 +1,6 @@
 """Immutable results. They import nothing from the engine."""
 
-from chaining.results.bound import Bound, Comparison, Gap, LeftOut, Link, Source, Status, Xi
+from chaining.results.bound import Bound, Comparison, Gap, LeftOut, Link, Source, Status, Winner, Xi
 from chaining.results.report import Report
 from chaining.results.sweep import Series, Sweep
 
@@ -15,5 +15,6 @@ __all__ = [
     "Source",
     "Status",
     "Sweep",
+    "Winner",
     "Xi",
 ]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["estimate", "ceiling", "infinite", "unresolved", "violated"]
+Winner = Literal["unchained", "centred", "chained"]
 Source = Literal["declared", "derived", "estimated", "unit"]
 
 
@@ -50,6 +51,7 @@ class Bound:
     reason: str | None = None  # why the status is not "estimate", and what would help
     levels: list[Link] = field(default_factory=list)
     tail: float | None = None  # value = the levels' values + tail
+    tail_length: float | None = None  # the root mean square distance that the tail spans
     advice: str | None = None  # about how many runs would halve the interval
 
 
@@ -61,7 +63,7 @@ class Comparison:
     unchained: float | None
     centred: float | None
     chained: float | None
-    winner: Literal["unchained", "centred", "chained"] | None  # None where they cannot be ranked
+    winner: Winner | None  # None where they cannot be ranked
     significant: bool
     scales: str | None  # where the chain's cost lies
     summary: str

@@ -95,7 +95,7 @@ WASSERSTEIN = Divergence(
 )
 CHI2 = Divergence("chi2", f.CHI2.generator, "std", 1, 1 / 2, 1, "std", formula="E √χ²({})")
 TV = Divergence("tv", f.TV.generator, "bound", 2, formula="2 E TV({})")
-LAUTUM = Divergence("lautum", f.LAUTUM.generator, "bound", 2, 1 / 2, 2, formula="√(2 L({}))")
+LAUTUM = Divergence("lautum", f.LAUTUM.generator, "bound", 2, 1 / 2, 2, formula="√(2 lautum({}))")
 
 DIVERGENCES = {each.name: each for each in (MI, WASSERSTEIN, CHI2, TV, power_divergence(2), LAUTUM)}
 BUILT_IN = frozenset(DIVERGENCES)

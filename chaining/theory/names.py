@@ -27,7 +27,7 @@ class Name:
     chain: str | None = None
 
     def __str__(self) -> str:
-        parts = self.divergence, self.view, self.on, self.pooled and "pooled", self.chain
+        parts = self.divergence, self.view, self.on, "pooled" * self.pooled, self.chain
         return "/".join(filter(None, parts))
 
     def twin(self, chain: str | None) -> Self:

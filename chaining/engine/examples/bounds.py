@@ -53,11 +53,11 @@ class ExampleBounds:
         ):
             grid = self.exact_grid
         else:
-            grid = grids.fitted_grid(self.outputs, depth * (kind == "chained"))
+            grid = self._fitted_grid(pooled) if kind == "chained" else grids.ONE_CELL
         link = self._divergence(
             scores.first_link(grid, divergence, self.outputs), divergence, pooled, 0.0
         )
-        length = self._spread(grids.fitted_grid(self.outputs, 0), pooled)
+        length = self._spread(grids.ONE_CELL, pooled)
         left = exactly(0) if grid.exact else self._spread(grid, pooled)
         tail = exactly(scores.revealed_term(divergence, self.rate, 2)).as_ceiling(TAIL) * left
         first = math.sqrt(max(length.value**2 - left.value**2, 0))
@@ -76,6 +76,11 @@ class ExampleBounds:
                 round(math.log2(1.5 * items ** (1 / 3)) + (self.outputs.width > 1)), 1, MAX_DEPTH
             )
         )
+
+    def _fitted_grid(self, pooled: bool) -> grids.Grid:
+        if pooled:
+            return grids.fitted_grid(self.outputs, self._depth(pooled))
+        return grids.scaled_grid(self.outputs, self._depth(pooled), self.averages.pools[0])
 
     def _paper_chain(self, divergence: Divergence, pooled: bool, depth: int) -> Chain:
         """Every level of the dyadic grid, with its radius for the length."""
@@ -103,9 +108,7 @@ class ExampleBounds:
         )
         grid = self.exact_grid
         if grid is None or (pooled and grid.size > MAX_POOLED_CELLS):
-            binned = self._term(
-                grids.fitted_grid(self.outputs, self._depth(pooled)), divergence, pooled
-            )
+            binned = self._term(self._fitted_grid(pooled), divergence, pooled)
             return binned if binned.status == "infinite" else cap.as_ceiling(CONTINUOUS, binned.low)
         term = self._term(grid, divergence, pooled)
         if not term.resolved:
@@ -188,14 +191,8 @@ class ExampleBounds:
         outputs, averages = self.outputs, self.averages
         if outputs.pairs and outputs.on != "loss-difference":
             return self._singly.distance(pooled=pooled, width=width)
-        grid = (
-            self.exact_grid
-            if outputs.width == 1
-            else grids.Grid(lambda v: np.zeros(v.shape[:-1], np.intp), 1)
-        )
-        score = scores.in_out_distance(
-            grid or grids.fitted_grid(outputs, self._depth(pooled=True)), outputs
-        )
+        grid = self.exact_grid if outputs.width == 1 else grids.ONE_CELL
+        score = scores.in_out_distance(grid or self._fitted_grid(pooled=True), outputs)
 
         def by_column(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
             small = grid is not None and grid.size <= 16

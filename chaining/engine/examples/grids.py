@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from chaining.engine.examples.outputs import Outputs
-from estimators.partition import grow, principal_axes
+from chaining.engine.examples.outputs import SAMPLE, Outputs
+from estimators.partition import grow, principal_axes, squared_norms
 
 AXES = 8
 
@@ -19,6 +19,9 @@ class Grid:
     size: int
     exact: bool = False  # a cell is a single value
     edges: np.ndarray | None = None  # (size + 1,) where the cells are intervals of a line
+
+
+ONE_CELL = Grid(lambda values: np.zeros(values.shape[:-1], np.intp), 1)
 
 
 def _intervals(edges: np.ndarray, *, exact: bool = False) -> Grid:
@@ -57,18 +60,35 @@ def dyadic_grid(outputs: Outputs, level: int) -> Grid:
 
 
 def fitted_grid(outputs: Outputs, depth: int) -> Grid:
-    """A tree fitted to the outputs alone, without their membership."""
-    centre = outputs.sample.mean(axis=0)
-    axes = (
-        principal_axes(outputs.sample - centre)[:, :AXES] if outputs.width > 1 else np.ones((1, 1))
-    )
-    cuts = [cut for cut, _ in islice(grow((outputs.sample - centre) @ axes), depth)]
-    if outputs.width == 1:
+    """Cells for all the examples alike, fitted to the outputs without their membership."""
+    return _tree(outputs.sample, depth, outputs.span)
+
+
+def scaled_grid(outputs: Outputs, depth: int, rows: np.ndarray) -> Grid:
+    """Cells that follow each example's own centre and spread. `rows` are runs of one pool."""
+    rows = rows[:1000]
+    columns = slice(None, None, max(1, outputs.columns * len(rows) * outputs.width // SAMPLE))
+    sample = _standardized(outputs.read(rows, columns)[0]).reshape(-1, outputs.width)
+    shared = _tree(sample, depth, (sample.min(), sample.max()))
+    return Grid(lambda values: shared.label(_standardized(values)), shared.size)
+
+
+def _standardized(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean(axis=0)
+    spread = np.sqrt(squared_norms(centred).mean(axis=0))[:, None]
+    return centred / np.where(spread > 0, spread, 1)
+
+
+def _tree(sample: np.ndarray, depth: int, span: tuple[float, float]) -> Grid:
+    centre, width = sample.mean(axis=0), sample.shape[1]
+    axes = principal_axes(sample - centre)[:, :AXES] if width > 1 else np.ones((1, 1))
+    cuts = [cut for cut, _ in islice(grow((sample - centre) @ axes), depth)]
+    if width == 1:
         inner = [cut.centres[cut.normals[:, 0] != 0, 0] + centre for cut in cuts]
-        return _intervals(np.sort(np.concatenate([outputs.span, *inner])))
+        return _intervals(np.sort(np.concatenate([span, *inner])))
 
     def label(values: np.ndarray) -> np.ndarray:
-        points = (values.reshape(-1, outputs.width) - centre) @ axes
+        points = (values.reshape(-1, width) - centre) @ axes
         cells = reduce(
             lambda cells, cut: cut.apply(cells, points), cuts, np.zeros(len(points), np.intp)
         )

@@ -69,7 +69,7 @@ class Outputs:
         if not self.pairs:
             return np.linalg.norm(steps, axis=-1)
         if self.on == "predictions":
-            return sum(np.linalg.norm(half, axis=-1) for half in np.split(steps, 2, axis=-1)) / 2
+            return np.linalg.norm(steps.reshape(*steps.shape[:-1], 2, -1), axis=-1).mean(axis=-1)
         return np.abs(steps[..., -1] - (steps[..., 0] if self.on == "losses" else 0)) / 2
 
     @property

@@ -38,6 +38,14 @@ class Rules:
     one_link: bool
 
 
+def on_rows(level: Level, rows: np.ndarray, w: np.ndarray, *, moved: bool) -> Level:
+    """The level as these runs occupy it. A centroid may be twice the radius from a point."""
+    cells = compact(level.cells[rows])
+    if moved:
+        return Level(cells, centroids(cells, w), 2 * level.radius)
+    return Level(cells, level.points[np.flatnonzero(np.bincount(level.cells[rows]))], level.radius)
+
+
 class CellLadder:
     def __init__(
         self, channel: Channel, levels: list[Level], divergence: Divergence, rules: Rules
@@ -46,22 +54,6 @@ class CellLadder:
         self.levels, self.top, self.w = levels, len(levels) - 1, channel.hypotheses.points
         self._profile, self._entropy = cache(self._level_profile), cache(self._level_entropy)
         self._cells = cache(self._conditioning_cells)
-
-    @staticmethod
-    def on_rows(
-        levels: list[Level], rows: np.ndarray | slice, w: np.ndarray, *, move: bool
-    ) -> list[Level]:
-        """The levels of these runs alone. With `move`, centroids represent the cells."""
-        taken = []
-        for level in levels:
-            cells = compact(level.cells[rows])
-            points = (
-                centroids(cells, w)
-                if move
-                else level.points[np.flatnonzero(np.bincount(level.cells[rows]))]
-            )
-            taken.append(Level(cells, points, level.radius * (2 if move else 1)))
-        return taken
 
     def _conditioning_cells(self, rung: int) -> np.ndarray:
         """A link must be known given its cell. Where cells are not nested, that takes both ends."""
@@ -78,9 +70,15 @@ class CellLadder:
             return self.channel.data.units.mean(caps.surprisals(cells))
         return self._entropy(rung - 1).map(lambda nats: nats + self.rules.net.log_branching)
 
+    def _measured(self, rung: int) -> Profile | None:
+        """Below cells that are too fine to measure, finer ones can only seem free of dependence."""
+        if rung and self.divergence.is_information and self._measured(rung - 1) is None:
+            return None
+        return self.channel.measure(self._cells(rung), self.divergence)
+
     def _level_profile(self, rung: int) -> Profile:
         channel, divergence, cells = self.channel, self.divergence, self._cells(rung)
-        if (measured := channel.measure(cells, divergence)) is not None:
+        if (measured := self._measured(rung)) is not None:
             return measured
         ceilings = [
             each for each in (channel.exact(divergence), channel.ceiling(cells, divergence)) if each

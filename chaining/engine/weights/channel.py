@@ -45,9 +45,10 @@ class Data:
     limits: DataLimits
     risk: float  # the chance that one certified limit may fail
 
-    def take(self, rows: np.ndarray, *, splits: int, limits: int) -> "Data":
-        units = self.units.take(rows, splits)
-        return Data(self.seen.take(rows), units, self.metric, self.limits, self.risk / limits)
+    def take(self, rows: np.ndarray, *, quick: bool) -> "Data":
+        """`quick` is for choosing among chains, where rough intervals do."""
+        units = self.units.take(rows, splits=1) if quick else self.units.take(rows)
+        return replace(self, seen=self.seen.take(rows), units=units)
 
     @cached_property
     def continuous(self) -> ContinuousData:
@@ -62,6 +63,8 @@ class Data:
 class Channel:
     data: Data
     hypotheses: Hypotheses
+    control: bool = False  # the weights are shuffled, so finding nothing is no cause for doubt
+    whole: "Channel | None" = None  # the channel of all the runs, if this one has only a part
     _tables: dict[bytes, Table] = field(default_factory=dict)
     _profiles: dict[tuple[Divergence, bytes | None], Profile | None] = field(default_factory=dict)
 
@@ -96,20 +99,17 @@ class Channel:
 
     @cached_property
     def deterministic(self) -> bool:
-        return singular.is_function_of_data(self.hypotheses.points, self.data.seen)
+        w, seen = self.hypotheses.points, self.data.seen
+        return not self.control and singular.is_function_of_data(w, seen)
 
     def smooth(self, w: np.ndarray, divergence: Divergence) -> Term | None:
-        term = smooth_information(w, self.data.seen, self.data.units)
+        term = smooth_information(w, self.data.seen, self.data.units, control=self.control)
         return None if term is None else term.scaled(divergence.scale)
-
-    @cached_property
-    def smooth_information(self) -> Term | None:
-        w, labels = self.hypotheses.points, self.hypotheses.labels
-        features = np.eye(labels.max() + 1)[labels, 1:] if labels.max() < FEW_VALUES else w
-        return smooth_information(features, self.data.seen, self.data.units)
 
     def exact(self, divergence: Divergence) -> Profile:
         """D(P_Z, P_Z|W): an estimate, or else a ceiling, or else the reason for having neither."""
+        if self.whole and divergence.root > 1:
+            return self.whole.exact(divergence)  # it takes no weights, and is not chosen from any
         if (profile := self._profiles.get((divergence, None))) is None:
             profile = self._profiles[divergence, None] = self._exact(divergence)
         return profile
@@ -120,14 +120,15 @@ class Channel:
             return lambda _: exactly(divergence.floor, "W is constant")
         if not (w.discrete or divergence.is_transport) and (tied := self._singular(divergence)):
             return lambda _: tied
-        smooth = self.smooth_information if divergence.is_information else None
-        smooth = None if smooth is None else smooth.scaled(divergence.scale)
+        few = w.labels.max() < FEW_VALUES
+        features = np.eye(w.labels.max() + 1)[w.labels, 1:] if few else w.points
+        smooth = self.smooth(features, divergence) if divergence.is_information else None
         if seen.identifiable and not w.discrete:
             return self._capped(divergence, smooth.low if smooth else 0, IDENTIFIED)
         if w.discrete:
             direct = self.measure(w.labels, divergence)
             low = direct(None).low if direct else 0.0
-        elif smooth and smooth.width < 0.05 * smooth.value:
+        elif smooth and (self.control or smooth.width < 0.05 * smooth.value):
             direct, low = None, 0.0  # the regression left nothing for another method to find
         else:
             direct, low = refine_to_limit(
@@ -138,10 +139,10 @@ class Channel:
         if smooth and low <= smooth.high and not (direct and direct(None).width < smooth.width):
             term = replace(smooth, certified=direct(None).certified if direct else math.inf)
             return lambda _: term
-        capped = self._capped(divergence, low, TOO_FINE)
-        return (
-            capped if direct is None else lambda weights: _within(direct(weights), capped(weights))
-        )
+        if direct is None:
+            return self._capped(divergence, low, TOO_FINE)
+        own = self._own_data(divergence)
+        return lambda weights: _within(direct(weights), own(weights))
 
     def _singular(self, divergence: Divergence) -> Term | None:
         top = float(divergence.revealed(math.inf))
@@ -150,13 +151,14 @@ class Channel:
         tied = self.deterministic or singular.copies_a_point(self.hypotheses.points, self.data.seen)
         return infinite(SINGULAR) if tied and math.isinf(top) else None
 
+    def _own_data(self, divergence: Divergence) -> Profile:
+        data = self.data
+        if divergence.is_transport:
+            return data.sampled.own_data(divergence, data.limits, data.risk)
+        return caps.data_cap(divergence, data.seen, data.units)
+
     def _capped(self, divergence: Divergence, low: float, reason: str) -> Profile:
-        data, w = self.data, self.hypotheses
-        own = (
-            data.sampled.own_data(divergence, data.limits, data.risk)
-            if divergence.is_transport
-            else caps.data_cap(divergence, data.seen, data.units)
-        )
+        data, w, own = self.data, self.hypotheses, self._own_data(divergence)
         of_values = self.ceiling(w.labels, divergence) if w.discrete else None
 
         def average(weights: np.ndarray | None) -> Term:
@@ -177,7 +179,7 @@ def _within(estimate: Term, ceiling: Term) -> Term:
     """An estimate, cut down to a ceiling that it cannot truly exceed."""
     if not estimate.resolved:
         return estimate
-    value, high = min(estimate.value, ceiling.value), min(estimate.high, ceiling.high)
+    value, high = min(estimate.value, ceiling.high), min(estimate.high, ceiling.high)
     certified = estimate.certified if estimate.certified < math.inf else ceiling.certified
     return replace(
         estimate, value=value, low=min(estimate.low, value), high=high, certified=certified

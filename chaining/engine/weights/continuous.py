@@ -19,6 +19,8 @@ from estimators.partition import centroids, compact, lone_share, quantize, resid
 from estimators.spacings import spacing_information
 
 ITEMS_PER_ENTRY = 8
+ROUGH = 1.6  # the largest correction that is made, as a multiple of what the spacings find
+SHARP = "the finest levels are at the limit of what these runs resolve; more runs would tell"
 SPACING_NOISE = 0.6  # under independence the error is this over √(points × window)
 
 
@@ -129,8 +131,9 @@ class ContinuousData:
         while 64 * windows[-1] * count <= len(labels) and share(4 * windows[-1]) <= COARSE:
             windows.append(4 * windows[-1])
         whole = spacing_information(labels, [*windows, 4 * windows[-1]])
-        precise = SPACING_NOISE / np.sqrt(len(labels) * np.array(windows)) <= 0.05 * whole[:-1]
-        chosen = int(precise.argmax()) if precise.any() else len(windows) - 1
+        # A wider window has less noise, and blurs more. Weigh the two for each.
+        noise = SPACING_NOISE / np.sqrt(len(labels) * np.array(windows))
+        chosen = int(np.argmin(3 * noise + whole[:-1].max() - whole[1:]))
         window, batch = windows[chosen], self.units.batch[runs]
         halves = self.units.halves[: FEW_SPLITS if len(labels) > 20_000 else None]
         split = np.array(
@@ -139,7 +142,7 @@ class ContinuousData:
                 for pair in halves
             ]
         )
-        margin = self.units.split_margin(split)
+        margin = max(self.units.split_margin(split), 1.5 * float(noise[chosen]))
         fine, coarse = (
             Term(
                 max(value, 0),
@@ -150,5 +153,13 @@ class ContinuousData:
             for value in whole[chosen : chosen + 2]
         )
         limit = extrapolate(fine, coarse, share(window), share(4 * window))
+        if not settled(limit, fine):
+            # The dependence has edges as sharp as the window. Allow for them generously.
+            correction = 2 * (limit.value - fine.value)
+            if correction > ROUGH * fine.value:
+                return None
+            value = fine.value + correction
+            limit = replace(limit, value=value, high=max(limit.high, value + correction))
+            limit = limit.as_ceiling(SHARP, fine.low)
         term = limit.scaled(divergence.scale)
-        return (lambda _: term) if settled(limit, fine) else None
+        return lambda _: term

@@ -1,6 +1,6 @@
 """The runs' weights, in coordinates that are cheap to work with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from chaining.engine.design import CHUNK
 from chaining.engine.weights.views import DISCRETE
 from estimators.features import normal_scores
 from estimators.partition import (
+    centroids,
     compact,
     distinct,
     lone_share,
@@ -35,6 +36,14 @@ class Hypotheses:
 
     def take(self, rows: np.ndarray) -> "Hypotheses":
         return Hypotheses(self.points[rows], compact(self.labels[rows]), self.dimension)
+
+    def centred_in(self, pools: np.ndarray) -> "Hypotheses":
+        """With the pool held fixed, each pool's chain may start from its own mean."""
+        sizes = np.bincount(pools)[pools, None]
+        if self.discrete or sizes.min() < 2:
+            return self
+        offsets = self.points - centroids(pools, self.points)[pools]
+        return replace(self, points=offsets * np.sqrt(sizes / (sizes - 1)))
 
     @cached_property
     def discrete(self) -> bool:

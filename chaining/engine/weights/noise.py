@@ -15,7 +15,7 @@ import numpy as np
 from chaining.engine.chain import link_cost, shortest_path
 from chaining.engine.terms import Term, exactly, least, unresolved
 from chaining.engine.weights.channel import Channel
-from chaining.engine.weights.smooth import FEWEST_POSITIONS, most_directions
+from chaining.engine.weights.smooth import FEWEST_POSITIONS
 from chaining.theory.divergences import Divergence
 from estimators.partition import squared_norms
 
@@ -115,10 +115,6 @@ class DirectionLadder:
         self.sizes = sorted({0, most, *(2**k for k in range(most.bit_length()))})
         self.top = len(self.sizes) - 1
         self._information = cache(self._estimate)
-
-    @staticmethod
-    def reach(*channels: Channel) -> int:
-        return min(most_directions(channel.data.seen, channel.data.units) for channel in channels)
 
     def _estimate(self, rung: int) -> Term:
         size, channel = self.sizes[rung], self.channel

@@ -12,7 +12,7 @@ from chaining.engine.terms import Term
 COARSE = 0.1  # cells that keep more than this share of the variance cannot stand in for points
 FINE = 0.003
 STEP = 3.0  # the least ratio between the shares of two levels that are compared
-LARGEST_CORRECTION = 0.5
+LARGEST_CORRECTION = 0.2
 
 Refinements = list[tuple[np.ndarray, float]]  # cells, and the share of variance left in them
 
@@ -30,7 +30,7 @@ def extrapolate(fine: Term, coarse: Term, fine_share: float, coarse_share: float
 
 def settled(limit: Term, fine: Term) -> bool:
     """Whether the correction is small beside the value, or lost in its noise."""
-    return limit.value - fine.value <= max(LARGEST_CORRECTION * fine.value, fine.high - fine.value)
+    return limit.value - fine.value <= max(LARGEST_CORRECTION * fine.value, fine.width / 2)
 
 
 def coarser(ladder: Refinements, level: int) -> int:
@@ -44,7 +44,7 @@ def refine_to_limit(
     levels = [k for k, (cells, share) in enumerate(ladder) if k and share <= COARSE]
     first = next((k for k in levels if ladder[k][1] <= FINE and ladder[k][0].max() >= 15), None)
     start = len(ladder) - 1 if first is None else first
-    while start > 1 and measure(ladder[start][0]) is None:
+    while start > 1 and not _is_estimate(measure(ladder[start][0])):
         start -= 1
     low, rise = 0.0, math.inf
     for level in range(max(start, 1), len(ladder)):
@@ -55,14 +55,18 @@ def refine_to_limit(
         if finest is None or between is None or coarsest is None:
             break
         fine, mid = finest(None), between(None)
-        low, noise = max(low, fine.low), fine.high - fine.value
-        if not fine.resolved or noise > rise / 2 or level not in levels:
+        low, noise = max(low, fine.low), fine.width / 2
+        if fine.status != "estimate" or noise > rise / 2 or level not in levels:
             break
         rise, earlier = fine.value - mid.value, mid.value - coarsest(None).value
         shares = ladder[level][1], ladder[middle][1]
-        if rise <= max(0.7 * earlier, noise / 2) and settled(extrapolate(fine, mid, *shares), fine):
+        if rise <= max(0.7 * earlier, noise) and settled(extrapolate(fine, mid, *shares), fine):
             return _limit(finest, between, shares), low
     return None, low
+
+
+def _is_estimate(profile: Profile | None) -> bool:
+    return profile is not None and profile(None).status == "estimate"
 
 
 def _limit(fine: Profile, coarse: Profile, shares: tuple[float, float]) -> Profile:

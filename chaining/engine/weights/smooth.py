@@ -18,7 +18,9 @@ FEWEST_POSITIONS = 4  # with fewer, dependence is not weak, and the residual mus
 FIRST_ORDER = 0.05  # allows for the terms of higher order in a pool
 
 
-def smooth_information(w: np.ndarray, seen: Observations, units: Units) -> Term | None:
+def smooth_information(
+    w: np.ndarray, seen: Observations, units: Units, *, control: bool
+) -> Term | None:
     """I(W; Z) in nats from what smooth features of W show, or None where that cannot be had."""
     if seen.view.whole_sample and seen.m > 1:
         return None
@@ -27,7 +29,7 @@ def smooth_information(w: np.ndarray, seen: Observations, units: Units) -> Term 
     if not (seen.fresh and seen.independent) or units.count < len(w):
         return None
     found = seen.additive.information(w)
-    if found is None or not (found.significant or found.complete):
+    if found is None or not (found.significant or found.complete or control):
         return None
     if seen.m < FEWEST_POSITIONS and not (found.gaussian_residual and found.significant):
         return None
@@ -37,13 +39,13 @@ def smooth_information(w: np.ndarray, seen: Observations, units: Units) -> Term 
     return Term(found.value, low, found.value + margin + found.above, method=method)
 
 
-def most_directions(seen: Observations, units: Units) -> int:
+def most_directions(units: Units) -> int:
     """The most directions of W that `smooth_information` can take."""
     return int(np.bincount(units.pools)[:MAX_POOLS].min()) // RUNS_PER_FEATURE
 
 
 def _in_pools(w: np.ndarray, seen: Observations, units: Units) -> Term | None:
-    if w.shape[1] > most_directions(seen, units):
+    if w.shape[1] > most_directions(units):
         return None
     pools = range(min(units.pools.max() + 1, MAX_POOLS))
     terms = [_in_pool(w, seen, units, np.flatnonzero(units.pools == pool)) for pool in pools]

@@ -156,7 +156,7 @@ class Table:
         return float(sizes[sizes < 4].sum() / sizes.sum() * each.max())
 
     def _certify(self, divergence: Divergence, risk: float) -> float:
-        contexts, cells, atoms = self.shape
+        _, cells, atoms = self.shape
         fixed_contexts = (self.symbols.contexts == self.symbols.contexts[0]).all()
         rows, alphabet = certificates.independent_runs(self.units), min(cells, atoms)
         size = certificates.batch_size(len(rows), alphabet)

@@ -156,8 +156,10 @@ class SampledTransport:
             ]
         else:
             others = self._items(np.arange(len(seen)), OTHER_POINTS, rng, replace=True)
-        uniform = (np.full(len(each), 1 / len(each)) for each in (own, others))
-        return transport_cost(*uniform, self.metric.matrix(own, others))
+        cost = self.metric.matrix(own, others)
+        return transport_cost(
+            np.full(len(own), 1 / len(own)), np.full(len(others), 1 / len(others)), cost
+        )
 
     def _items(
         self, rows: np.ndarray, most: int, rng: np.random.Generator, *, replace: bool = False
