@@ -24,7 +24,7 @@ def short_studies(monkeypatch):
     whole = studies._Study
 
     def short(make, parameter, values, rng, runs=studies.RUNS):
-        return whole(make, parameter, values[-1:], rng, max(runs // 4, 1000))
+        return whole(make, parameter, values[-1:], rng, min(runs, max(runs // 4, 4000)))
 
     monkeypatch.setattr(studies, "_Study", short)
 
