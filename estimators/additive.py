@@ -14,6 +14,7 @@ import numpy as np
 from estimators.convolution import gaussian_information, shape_factors
 from estimators.features import (
     Block,
+    bins,
     blocks,
     normal_scores,
     products,
@@ -23,12 +24,20 @@ from estimators.features import (
 )
 from estimators.overlap import Share, explained_share
 from estimators.partition import compact, quantize, residual_share
+from estimators.regression import (
+    EXACT,
+    SIGNIFICANT,
+    improves,
+    regression_share,
+    residuals,
+    straighten,
+)
 
-SIGNIFICANT = 3.5  # standard errors that a richer model must gain
-EXACT = 1e-6  # an unexplained share below which nothing is left to find
 SPARE_RUNS = 6  # degrees of freedom that a regression keeps
 MAX_RUNS = 20_000  # past this the allowance for the model is larger than the noise
 MAX_FEATURES = 600
+TWINS = 4
+NOTHING = Share(0, 0, 0)
 MAX_TRANSFORMED = 64  # directions of W that get a transform and a shape of their own
 MAX_POINTS = 400_000  # data points behind a convolution or a scan
 
@@ -42,6 +51,7 @@ class AdditiveEstimate:
     below: float
     above: float
     explained: float  # the mean R² over the directions of W
+    fine_structure: bool  # much of the dependence shows only on small cells of the data
     significant: bool
     complete: bool  # nothing is unexplained, or the data were scanned at a fine resolution
     gaussian_residual: bool
@@ -57,7 +67,7 @@ class _Fit:
 
     @cached_property
     def residuals(self) -> np.ndarray:
-        return _residuals(self.basis, self.outputs)
+        return residuals(self.basis, self.outputs)
 
     @cached_property
     def unexplained(self) -> np.ndarray:
@@ -74,6 +84,7 @@ class AdditiveModel:
         self.runs, self.m, _ = self.samples.shape
         self._head = self.samples[: max(64, MAX_POINTS // self.m)]
         self._blocks = blocks(self._head.reshape(-1, samples.shape[2]))
+        self._bins = bins(self._head.reshape(-1, samples.shape[2]))
         self._means: dict[str, np.ndarray] = {}
 
     def information(self, w: np.ndarray) -> AdditiveEstimate | None:
@@ -82,9 +93,13 @@ class AdditiveModel:
         if fit is None or not fit.outputs.shape[1]:
             return None
         shares, left = 1 - fit.unexplained, float(fit.unexplained.sum())
-        total = _regression_share(fit.basis, fit.outputs)
-        missed, unseen = self._scan_data(fit) if left > EXACT else (Share(0, 0, 0), left)
+        total = regression_share(fit.basis, fit.outputs)
+        missed, unseen = self._scan_data(fit) if left > EXACT else (NOTHING, left)
         extra = self._scan_hypotheses(fit)
+        if total.score <= SIGNIFICANT or len(np.unique(w[: self.runs, 0])) < self.runs / 2:
+            extra = extra if extra.score > 2 * SIGNIFICANT else NOTHING  # the twin is a poor match
+        elif extra.value < 2 * extra.error:
+            unseen, extra = unseen + max(2 * extra.value + extra.error / 2, 0), NOTHING
 
         gaussian = gaussian_information(shares, self.m)
         shaped = gaussian @ self._shape_factors(fit, shares)
@@ -98,13 +113,15 @@ class AdditiveModel:
         doubt = min(1.0, 3 * np.sqrt(max(left, 0) / len(shares)))
         unseen_tails = 7 / np.sqrt(self.runs)
         allowance = max(doubt, unseen_tails) * abs(shaped[0] - gaussian.sum())
-        allowance += (doubt / self.m + 0.004 + 1 / self.runs) * abs(value) + slope * extra.value / 2
+        allowance += (doubt / self.m + 0.004 + 1 / self.runs) * abs(value)
+        allowance += len(shares) * 20 / self.runs * (self.m == 2)  # nothing smooths a lone term
         return AdditiveEstimate(
             value=max(float(value), 0.0),
             error=float(error),
-            below=float(allowance),
-            above=float(allowance + slope * unseen),
+            below=float(allowance + slope * extra.value / 2),
+            above=float(allowance + slope * (unseen + extra.value)),
             explained=float((shares.sum() + missed.value) / len(shares)),
+            fine_structure=missed.value > 0.1 * total.value and missed.value > 0,
             significant=max(total.score, missed.score, extra.score) > SIGNIFICANT,
             complete=left <= EXACT or self._cells[1],
             gaussian_residual=left <= EXACT or _looks_gaussian(fit.residuals),
@@ -112,7 +129,7 @@ class AdditiveModel:
         )
 
     def is_exact(self, w: np.ndarray) -> bool:
-        """Whether the features leave nothing of W but rounding, so that the sample determines it."""
+        """Whether the features leave nothing of W but rounding: the sample determines it."""
         fit = self._select(w)
         return fit is not None and bool(fit.unexplained.size and fit.unexplained.max() < 1e-11)
 
@@ -127,7 +144,7 @@ class AdditiveModel:
         to_basis = whitener(means)
         basis = means @ to_basis
         if w.shape[1] <= MAX_TRANSFORMED:
-            w = np.stack([_transform(*pair, basis) for pair in zip(w.T, scores.T, strict=True)], 1)
+            w = np.stack([straighten(*pair, basis) for pair in zip(w.T, scores.T, strict=True)], 1)
         return _Fit(chosen, basis, to_basis, whiten(w))
 
     def _select(self, w: np.ndarray) -> _Fit | None:
@@ -146,7 +163,7 @@ class AdditiveModel:
             richer = self._fit((*best.blocks, block), w, scores)
             k, q = richer.outputs.shape[1], richer.basis.shape[1]
             added, spare = k * (q - best.basis.shape[1]), k * (self.runs - 1 - q)
-            if _improves(np.sum(best.residuals**2), np.sum(richer.residuals**2), added, spare):
+            if improves(np.sum(best.residuals**2), np.sum(richer.residuals**2), added, spare):
                 best = richer
         return best
 
@@ -171,7 +188,7 @@ class AdditiveModel:
 
     @cached_property
     def _cells(self) -> tuple[list, bool]:
-        """One-hot designs of the data at several resolutions, and whether the finest resolves it."""
+        """One-hot designs of the data at several resolutions, and whether they resolve it."""
         from scipy.sparse import csr_array
 
         points = normal_scores(self._head.reshape(-1, self._head.shape[2]))
@@ -187,11 +204,11 @@ class AdditiveModel:
     def _scan_data(self, fit: _Fit) -> tuple[Share, float]:
         """Dependence that the features missed, and a limit on what even this scan could miss."""
         designs, resolved = self._cells
-        residuals = fit.residuals[: len(self._head)]
-        residuals = residuals - residuals.mean(axis=0)
+        errors = fit.residuals[: len(self._head)]
+        errors = errors - errors.mean(axis=0)
         # The residuals are orthogonal to the fitted features, which the cells overlap.
         known = fit.basis.shape[1] * fit.unexplained.sum() / self.runs
-        found = [explained_share(residuals, design) for design in designs]
+        found = [explained_share(errors, design) for design in designs]
         found = [Share(share.value + known, share.error, share.null_error) for share in found]
         left = float(fit.unexplained.sum())
         significant = [share for share in found if share.value - known > 4.5 * share.null_error]
@@ -200,78 +217,39 @@ class AdditiveModel:
             missed = Share(min(best.value, left), best.error, best.null_error)
             return missed, left - missed.value
         smooth = [share.value + 2 * share.error for share in found[-3:]]
-        return Share(0, 0, 0), float(np.clip(max(smooth, default=0), 0, left)) if resolved else left
+        return NOTHING, float(np.clip(max(smooth, default=0), 0, left)) if resolved else left
 
     def _scan_hypotheses(self, fit: _Fit) -> Share:
-        """Dependence that shows only in products of the directions of W."""
-        k = fit.outputs.shape[1]
-        if k * (k + 1) > min(self.runs // 2, 72):
-            return Share(0, 0, 0)
-        scores = normal_scores(fit.outputs)
-        first_order = whiten(np.hstack([fit.outputs, scores]))
-        novel = _residuals(first_order, standardize(products(scores, squares=True)))
-        outputs = whiten(novel[:, novel.std(axis=0) > 1e-3])
-        share = _regression_share(whiten(normal_scores(fit.basis)), outputs)
-        value = share.value - 3 * outputs.shape[1] / self.m  # what additivity itself gives
-        if value > max(5 * share.null_error, 0.1):
-            return Share(value, share.error, share.null_error)
-        return Share(0, 0, 0)
+        """Dependence that shows only in other functions of W, as it does for a median.
+
+        It is measured against a truly additive twin: the fit plus the residuals of other runs.
+        """
+        k, most = fit.outputs.shape[1], min(self.runs // 6, MAX_FEATURES // 4)
+        if k * (k + 3) // 2 > most or fit.basis.shape[1] > most or fit.unexplained.sum() <= EXACT:
+            return NOTHING
+        counts = [self._mean(self._bins)] if self._bins.size <= most else []
+        basis = whiten(np.hstack([normal_scores(fit.basis), *counts]))
+        fitted = fit.outputs - fit.residuals
+        twins = [fitted + np.roll(fit.residuals, shift, axis=0) for shift in range(1, TWINS + 1)]
+        order = int(np.clip(most // (3 * k), 2, 6))
+        real, *others = (
+            regression_share(basis, _beyond_linear(outputs, order))
+            for outputs in (fit.outputs, *twins)
+        )
+        excess = real.value - np.mean([other.value for other in others])
+        return Share(float(excess), real.error, real.null_error)
 
 
-def _residuals(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return values - basis @ (basis.T @ values / len(basis))
+def _beyond_linear(outputs: np.ndarray, order: int) -> np.ndarray:
+    """Whitened waves and products of the outputs' ranks, less what the outputs themselves hold."""
+    from scipy.special import ndtr
 
-
-def _regression_share(basis: np.ndarray, outputs: np.ndarray) -> Share:
-    """Σ adjusted R² of whitened outputs on a whitened basis."""
-    (runs, q), k = basis.shape, outputs.shape[1]
-    residuals = _residuals(basis, outputs)
-    inflation = (runs - 1) / (runs - 1 - q)
-    left = residuals.T @ residuals / runs
-    influence = np.sum(residuals**2 - (outputs @ left) * outputs, axis=1) * inflation
-    null_error = np.sqrt(2 * q * k * inflation) / runs
-    fitting = 2 * q * inflation**3 * np.sum(left**2) / runs**2
-    error = np.sqrt(influence.var() / runs + fitting / 2)
-    return Share(float(k - inflation * np.trace(left)), float(error), float(null_error))
-
-
-def _improves(before: float, after: float, added: int, spare: int) -> bool:
-    """An F test of a fall in the residual sum of squares."""
-    from scipy.special import fdtrc, ndtr
-
-    if added <= 0 or spare <= 0 or after >= before:
-        return False
-    ratio = (before - after) / added / max(after / spare, 1e-300)
-    return bool(fdtrc(added, spare, ratio) < ndtr(-SIGNIFICANT))
-
-
-def _transform(w: np.ndarray, scores: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """The function of one standardized coordinate that the basis explains best."""
-    runs, q = basis.shape
-
-    def misfit(values: np.ndarray) -> float:
-        return float(np.sum(_residuals(basis, values) ** 2))
-
-    if misfit(w) <= EXACT * runs / 100:
-        return w
-    best = scores if _improves(misfit(w), misfit(scores), 1, runs - 2 - q) else w
-    curves = whiten(np.stack([w, scores, scores**2, scores**3, np.abs(scores) ** 3], axis=1))
-    left = _residuals(basis, curves)
-    curve = curves @ np.linalg.eigh(left.T @ left)[1][:, 0]
-    # The best of several curves gains by chance for every feature of the basis too.
-    added = curves.shape[1] - 1 + int(q * misfit(curve) / runs)
-    if _improves(misfit(best), misfit(curve), added, runs - 1 - q - added):
-        best = curve
-
-    # If W is a monotone function of the fit, the sorted fit is its exact inverse.
-    order, matched = np.argsort(w if best @ scores > 0 else -w), best
-    for _ in range(20 if misfit(best) < 0.2 * runs and len(np.unique(w)) > runs / 2 else 0):
-        closer = np.empty(runs)
-        closer[order] = standardize(np.sort(matched - _residuals(basis, matched)))
-        if not misfit(closer) < 0.7 * misfit(matched):
-            break
-        matched = closer
-    return matched if misfit(matched) < misfit(best) / 50 else best
+    scores = normal_scores(outputs)
+    waves = [np.cos(np.pi * degree * ndtr(scores)) for degree in range(1, order + 1)]
+    novel = residuals(
+        whiten(outputs), standardize(np.hstack([*waves, products(scores, squares=False)]))
+    )
+    return whiten(novel[:, novel.std(axis=0) > 1e-3])
 
 
 def _half_error(values: np.ndarray) -> float:
@@ -279,7 +257,7 @@ def _half_error(values: np.ndarray) -> float:
     return float(np.sqrt(np.mean((first - second) ** 2)) / 2)
 
 
-def _looks_gaussian(residuals: np.ndarray) -> bool:
-    unit = standardize(residuals)
+def _looks_gaussian(errors: np.ndarray) -> bool:
+    unit = standardize(errors)
     skew, kurtosis = np.mean(unit**3, axis=0), np.mean(unit**4, axis=0) - 3
     return bool(np.all(len(unit) * (skew**2 / 6 + kurtosis**2 / 24) < 25))

@@ -89,6 +89,12 @@ def blocks(points: np.ndarray) -> list[Block]:
     return [block for block in found if block.size]
 
 
+def bins(points: np.ndarray) -> Block:
+    """Indicators of 16 equally likely ranges of each coordinate."""
+    knots = np.quantile(points, np.arange(1, 16) / 16, axis=0)
+    return Block("bins", knots.size, partial(_at_knots, knots, lambda gap: 1.0 * (gap > 0)))
+
+
 def _at_knots(
     knots: np.ndarray, shape: Callable[[np.ndarray], np.ndarray], x: np.ndarray
 ) -> np.ndarray:

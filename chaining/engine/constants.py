@@ -187,7 +187,8 @@ class Constants:
                 1 + TOLERANCE
             ):
                 raise InputError(
-                    f"the domain bounds the norm of the {key} by {domain[key]:g}, but the log has {largest:g}"
+                    f"the domain bounds the norm of the {key} by {domain[key]:g}, but the log "
+                    f"has {largest:g}"
                 )
 
 

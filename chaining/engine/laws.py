@@ -50,5 +50,5 @@ def empty_entries(counts: np.ndarray, each: np.ndarray, divergence: Divergence) 
             "some data never occur with some hypotheses, as with any deterministic learner"
         )
     return unresolved(
-        "some data were never seen with some hypotheses, so it may be infinite; more runs would tell"
+        "some data were not seen with some hypotheses, so it may be infinite; more runs would tell"
     )

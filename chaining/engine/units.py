@@ -123,11 +123,14 @@ class Units:
     ) -> Term:
         """A plug-in estimate less its bias, which grows when the runs are halved.
 
-        The bias of a smooth functional falls like 1/n, so it equals that growth. Near a kink, such
-        as that of a distance at 0, it falls like 1/√n and is up to 1/(√2 − 1) times the growth.
+        The bias of a smooth functional falls like 1/n, so it equals that growth. In a distance
+        the noise adds in squares: near 0 the bias is 1/(√2 − 1) ≈ 2.4 times the growth.
         """
-        growth = float(halves.mean()) - whole
-        ends = whole - growth * np.array([0.7, 1.5] if smooth else [0, 1 / (math.sqrt(2) - 1)])
+        half = float(halves.mean())
+        value = 2 * whole - half
+        if not smooth:
+            value = floor + math.sqrt(max(2 * (whole - floor) ** 2 - (half - floor) ** 2, 0))
+        ends = whole - (half - whole) * np.array([0.7, 1.5] if smooth else [0, 3])
         margin = max(margin, self.split_margin(halves))
         low, high = max(float(ends.min()) - margin, floor), max(float(ends.max()), floor) + margin
-        return Term(max(float(whole - growth), floor), low, high)
+        return Term(min(max(float(value), low), high), low, high)

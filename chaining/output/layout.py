@@ -118,6 +118,8 @@ def _value(bound: Bound) -> str:
 def _constant(xi: Xi) -> str:
     if xi.source == "unit":
         return f"{xi.key} not given"
+    if xi.key == "none":
+        return "none needed for a distance between losses"
     return f"{xi.key} = {xi.value:.4g} ({xi.source})"
 
 

@@ -46,6 +46,11 @@ class Divergence:
         return self.is_information or (self.root > 1 and self.exponent * self.root == 1)
 
     @property
+    def is_bounded(self) -> bool:
+        """Whether it stays finite when W is an exact function of continuous data."""
+        return self.is_transport or math.isfinite(self.revealed(math.inf))
+
+    @property
     def floor(self) -> float:
         """`averaged` under independence."""
         return 0.0 if self.is_transport else float(self.revealed(0))

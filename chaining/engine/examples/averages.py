@@ -78,7 +78,7 @@ class Averages:
         return Term(value, floor, max(high, value), "ceiling", "plug-in for each example", FEW_RUNS)
 
     def _growth(self, score: ByColumn) -> np.ndarray:
-        """(S, 2) how much higher the mean score is on half of the runs, from some of the examples."""
+        """(S, 2) how much higher the mean score is on half of the runs, for some examples."""
         pools = self.pools[: max(1, int(REPLICATED / self.runs_per_pool / FEWEST_COLUMNS))][:16]
         count = max(
             FEWEST_COLUMNS, int(REPLICATED / self.runs_per_pool / len(pools) / self.outputs.width)

@@ -143,7 +143,7 @@ class Rates:
 
     @cached_property
     def _run_noise(self) -> float:
-        """What runs or pools differ by as wholes, as a share of the mean difference of the rates."""
+        """What runs or pools differ by as wholes, as a share of the rates' mean difference."""
         gaps = [
             np.mean(outcomes, 1, where=~bits) - np.mean(outcomes, 1, where=bits)
             for outcomes, bits in self._draws

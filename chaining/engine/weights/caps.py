@@ -26,7 +26,7 @@ def surprisals(labels: np.ndarray) -> np.ndarray:
 def cell_cap(
     cells: np.ndarray, divergence: Divergence, seen: Observations, units: Units
 ) -> Profile | None:
-    """The divergence if Z determined the cell. For MI it is the entropy, shared by the positions."""
+    """The divergence if Z determined the cell. For MI: the entropy, shared by the positions."""
     if lone_share(cells) > UNSEEN:
         return None
     share = seen.share if divergence.is_information else 1

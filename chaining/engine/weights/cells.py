@@ -156,7 +156,7 @@ class CellLadder:
         return least(*tails)
 
     def _down_the_net(self, known: Term) -> Term:
-        """The net's own endless chain: radii shrink geometrically, and information grows linearly."""
+        """The net's own endless chain: radii shrink geometrically, information grows linearly."""
         net, steps = self.rules.net, np.arange(1, 200)
         radii = (
             self.levels[-1].radius

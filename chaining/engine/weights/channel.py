@@ -19,6 +19,7 @@ from chaining.engine.weights.tables import Table
 from chaining.engine.weights.transport import DataLimits, SampledTransport
 from chaining.engine.weights.views import Observations
 from chaining.theory.divergences import Divergence
+from estimators.additive import AdditiveEstimate
 
 FEW_VALUES = 8  # a W with no more values than this is regressed as one-hot features
 
@@ -89,7 +90,16 @@ class Channel:
         if not divergence.is_transport and self.deterministic:
             cap = caps.cell_cap(cells, divergence, seen, data.units)
             return cap if cap is None or cap(None).resolved else lambda _: infinite(SINGULAR)
-        return data.continuous.profile(cells, divergence) if seen.low_dimensional else None
+        if not seen.low_dimensional:
+            return None
+        if (
+            not divergence.is_transport
+            and seen.m > 1
+            and self._additive
+            and self._additive.fine_structure
+        ):
+            return None  # atoms and windows would blur it away
+        return data.continuous.profile(cells, divergence)
 
     def ceiling(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
         """A ceiling that comes from the cells alone."""
@@ -101,6 +111,16 @@ class Channel:
     def deterministic(self) -> bool:
         w, seen = self.hypotheses.points, self.data.seen
         return not self.control and singular.is_function_of_data(w, seen)
+
+    @cached_property
+    def _additive(self) -> AdditiveEstimate | None:
+        """What regression finds, as a check on the methods that cut the data into cells."""
+        seen = self.data.seen
+        if self.whole:
+            return self.whole._additive
+        if self.control or not seen.fresh or (seen.view.whole_sample and not seen.low_dimensional):
+            return None
+        return seen.additive.information(self.hypotheses.points)
 
     def smooth(self, w: np.ndarray, divergence: Divergence) -> Term | None:
         term = smooth_information(w, self.data.seen, self.data.units, control=self.control)
@@ -132,11 +152,21 @@ class Channel:
             direct, low = None, 0.0  # the regression left nothing for another method to find
         else:
             direct, low = refine_to_limit(
-                w.refinements, lambda cells: self.measure(cells, divergence)
+                w.refinements,
+                lambda cells: self.measure(cells, divergence),
+                divergence,
+                dependent=not divergence.is_bounded
+                and bool(self._additive and self._additive.significant),
             )
 
         # Regression sees only what its features see. Cells that find more overrule it.
-        if smooth and low <= smooth.high and not (direct and direct(None).width < smooth.width):
+        sharper = (
+            smooth
+            and direct
+            and direct(None).width < smooth.width
+            and smooth.low <= direct(None).high
+        )
+        if smooth and low <= (smooth.value + smooth.high) / 2 and not sharper:
             term = replace(smooth, certified=direct(None).certified if direct else math.inf)
             return lambda _: term
         if direct is None:

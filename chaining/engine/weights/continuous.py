@@ -10,7 +10,7 @@ from chaining.engine.chain import Profile
 from chaining.engine.terms import Term
 from chaining.engine.units import Units
 from chaining.engine.weights.metric import Metric
-from chaining.engine.weights.refinement import COARSE, Refinements, coarser, extrapolate, settled
+from chaining.engine.weights.refinement import COARSE, Extrapolation, Refinements, coarser
 from chaining.engine.weights.tables import FEW_SPLITS, MAX_ATOMS, Table
 from chaining.engine.weights.views import Observations, Symbols
 from chaining.theory.divergences import Divergence
@@ -18,7 +18,7 @@ from estimators.features import whiten
 from estimators.partition import centroids, compact, lone_share, quantize, residual_share
 from estimators.spacings import spacing_information
 
-ITEMS_PER_ENTRY = 8
+ITEMS_PER_ENTRY = 5
 ROUGH = 1.6  # the largest correction that is made, as a multiple of what the spacings find
 SHARP = "the finest levels are at the limit of what these runs resolve; more runs would tell"
 SPACING_NOISE = 0.6  # under independence the error is this over √(points × window)
@@ -83,35 +83,25 @@ class ContinuousData:
         ]
 
     def _density_ratio(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
-        most = len(self.seen.scores) / (cells.max() + 1) / ITEMS_PER_ENTRY
-        level = max(k for k, (atoms, _) in enumerate(self._ladder) if atoms.max() < max(most, 1))
-        # Finer atoms than these would add more noise than they find.
-        level = min(
-            level,
-            next(
-                (k for k, (_, lost) in enumerate(self._ladder) if lost < 0.005 and 4**k > most / 4),
-                level,
-            ),
-        )
-        (fine, fine_share), (coarse, coarse_share) = (
-            self._ladder[level],
-            self._ladder[coarser(self._ladder, level)],
-        )
-        if fine_share > COARSE:
-            return None
-        finer, rougher = (
-            self._table(atoms, cells).profile(divergence, None) for atoms in (fine, coarse)
-        )
-
-        def average(weights: np.ndarray | None) -> Term:
-            term = finer(weights)
-            return (
-                extrapolate(term, rougher(weights), fine_share, coarse_share)
-                if term.resolved
-                else term
+        """On the coarsest atoms that lose next to nothing, since finer ones add noise."""
+        most, found = len(self.seen.scores) / (cells.max() + 1) / ITEMS_PER_ENTRY, None
+        on_level = cache(lambda k: self._table(self._ladder[k][0], cells).profile(divergence, None))
+        for level, (atoms, lost) in enumerate(self._ladder):
+            if lost > COARSE or atoms.max() >= most:
+                continue
+            middle = coarser(self._ladder, level)
+            fine, coarse = on_level(level), on_level(middle)
+            extrapolation = Extrapolation(lost, self._ladder[middle][1], divergence)
+            if not fine(None).resolved:
+                return fine
+            found = (
+                extrapolation.profile(fine, coarse)
+                if extrapolation.settled(fine(None), coarse(None))
+                else None
             )
-
-        return average if not finer(None).resolved or settled(average(None), finer(None)) else None
+            if extrapolation.settled(fine(None), coarse(None), 0.02):
+                break
+        return found
 
     def _share_in_windows(self, bits: int) -> float:
         order = self.seen.order
@@ -152,11 +142,12 @@ class ContinuousData:
             )
             for value in whole[chosen : chosen + 2]
         )
-        limit = extrapolate(fine, coarse, share(window), share(4 * window))
-        if not settled(limit, fine):
+        extrapolation = Extrapolation(share(window), share(4 * window), divergence)
+        limit = extrapolation.limit(fine, coarse)
+        if not extrapolation.settled(fine, coarse):
             # The dependence has edges as sharp as the window. Allow for them generously.
             correction = 2 * (limit.value - fine.value)
-            if correction > ROUGH * fine.value:
+            if correction > max(ROUGH * fine.value, 3 * margin):
                 return None
             value = fine.value + correction
             limit = replace(limit, value=value, high=max(limit.high, value + correction))

@@ -78,7 +78,7 @@ def capped_tail(
     known: Term,
     entropy: float,
 ) -> Term:
-    """Closes a chain whose last level holds `known` about Z, and at most `entropy` about the sample."""
+    """Closes a chain that has come to `known` about Z, and at most `entropy` about the sample."""
     share, scale = channel.data.seen.share, divergence.scale
 
     def tail(information: float, closing: float) -> float:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from chaining.engine.chain import Profile
 from chaining.engine.terms import Term
+from chaining.theory.divergences import Divergence
 
 COARSE = 0.1  # cells that keep more than this share of the variance cannot stand in for points
 FINE = 0.003
@@ -17,20 +18,41 @@ LARGEST_CORRECTION = 0.2
 Refinements = list[tuple[np.ndarray, float]]  # cells, and the share of variance left in them
 
 
-def extrapolate(fine: Term, coarse: Term, fine_share: float, coarse_share: float) -> Term:
-    """What cells lose is in proportion to their variance, or at a sharp edge to their width."""
-    step = max(fine.value - coarse.value, 0)
-    ratio = max(coarse_share / max(fine_share, 1e-12), 2)
-    smooth, sharp = 1 / (ratio - 1), 1 / (math.sqrt(ratio) - 1)
-    high = fine.high + sharp * (step + (fine.high - fine.value) / 2)
-    return replace(
-        fine, value=fine.value + step * (smooth + sharp) / 2, high=high, certified=math.inf
-    )
+@dataclass(frozen=True)
+class Extrapolation:
+    """From two resolutions, given as the shares of variance that they leave unresolved."""
 
+    fine_share: float
+    coarse_share: float
+    divergence: Divergence
 
-def settled(limit: Term, fine: Term) -> bool:
-    """Whether the correction is small beside the value, or lost in its noise."""
-    return limit.value - fine.value <= max(LARGEST_CORRECTION * fine.value, fine.width / 2)
+    @property
+    def _caution(self) -> float:
+        """χ², power and lautum hang on the far tails of the density ratio, which come slowly."""
+        return 1 if self.divergence.is_bounded or self.divergence.is_information else 4
+
+    def limit(self, fine: Term, coarse: Term) -> Term:
+        """What cells lose is in proportion to their variance, or at a sharp edge to their width."""
+        if not (fine.resolved and coarse.resolved):
+            return coarse if fine.resolved else fine
+        step = max(fine.value - coarse.value, 0)
+        ratio = max(self.coarse_share / max(self.fine_share, 1e-12), 2)
+        smooth, sharp = 1 / (ratio - 1), 1 / (math.sqrt(ratio) - 1)
+        high = fine.high + sharp * (self._caution * step + (fine.high - fine.value) / 4)
+        return replace(
+            fine, value=fine.value + step * (smooth + sharp) / 2, high=high, certified=math.inf
+        )
+
+    def settled(self, fine: Term, coarse: Term, most: float = LARGEST_CORRECTION) -> bool:
+        """Whether the correction is small beside the value, or lost in its noise."""
+        correction, signal = (
+            self.limit(fine, coarse).value - fine.value,
+            fine.value - self.divergence.floor,
+        )
+        return correction <= max(most * signal / math.sqrt(self._caution), fine.width / 2)
+
+    def profile(self, fine: Profile, coarse: Profile) -> Profile:
+        return lambda weights: self.limit(fine(weights), coarse(weights))
 
 
 def coarser(ladder: Refinements, level: int) -> int:
@@ -38,12 +60,18 @@ def coarser(ladder: Refinements, level: int) -> int:
 
 
 def refine_to_limit(
-    ladder: Refinements, measure: Callable[[np.ndarray], Profile | None]
+    ladder: Refinements,
+    measure: Callable[[np.ndarray], Profile | None],
+    divergence: Divergence,
+    *,
+    dependent: bool,
 ) -> tuple[Profile | None, float]:
-    """The divergence of the points themselves if the ladder levels off, and a value below it."""
-    levels = [k for k, (cells, share) in enumerate(ladder) if k and share <= COARSE]
-    first = next((k for k in levels if ladder[k][1] <= FINE and ladder[k][0].max() >= 15), None)
-    start = len(ladder) - 1 if first is None else first
+    """The divergence of the points themselves if the ladder levels off, and a value below it.
+
+    Where dependence is known and could be infinite, a rise lost in noise is no levelling off.
+    """
+    enough = (k for k, (cells, share) in enumerate(ladder) if share <= FINE and cells.max() >= 15)
+    start = next(enough, len(ladder) - 1)
     while start > 1 and not _is_estimate(measure(ladder[start][0])):
         start -= 1
     low, rise = 0.0, math.inf
@@ -56,12 +84,18 @@ def refine_to_limit(
             break
         fine, mid = finest(None), between(None)
         low, noise = max(low, fine.low), fine.width / 2
-        if fine.status != "estimate" or noise > rise / 2 or level not in levels:
+        if fine.status != "estimate" or noise > rise / 2 or ladder[level][1] > COARSE:
             break
         rise, earlier = fine.value - mid.value, mid.value - coarsest(None).value
-        shares = ladder[level][1], ladder[middle][1]
-        if rise <= max(0.7 * earlier, noise) and settled(extrapolate(fine, mid, *shares), fine):
-            return _limit(finest, between, shares), low
+        level_off = rise <= max(0.7 * earlier, noise)
+        if dependent and not divergence.is_bounded:
+            signal = fine.value - divergence.floor
+            level_off = fine.low > divergence.floor and rise + noise / 4 <= max(
+                0.7 * earlier, 0.3 * signal
+            )
+        extrapolation = Extrapolation(ladder[level][1], ladder[middle][1], divergence)
+        if level_off and extrapolation.settled(fine, mid):
+            return _as_limit(extrapolation.profile(finest, between)), low
     return None, low
 
 
@@ -69,9 +103,9 @@ def _is_estimate(profile: Profile | None) -> bool:
     return profile is not None and profile(None).status == "estimate"
 
 
-def _limit(fine: Profile, coarse: Profile, shares: tuple[float, float]) -> Profile:
+def _as_limit(profile: Profile) -> Profile:
     def average(weights: np.ndarray | None) -> Term:
-        term = extrapolate(fine(weights), coarse(weights), *shares)
+        term = profile(weights)
         return term.by(f"{term.method}; W as the limit of shrinking cells")
 
     return average

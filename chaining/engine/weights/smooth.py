@@ -14,7 +14,9 @@ from estimators.partition import compact
 
 RUNS_PER_FEATURE = 6
 MAX_POOLS = 32
-FEWEST_POSITIONS = 4  # with fewer, dependence is not weak, and the residual must be Gaussian
+FEWEST_POSITIONS = (
+    4  # with fewer, dependence is not weak, and the residual must be visibly Gaussian
+)
 FIRST_ORDER = 0.05  # allows for the terms of higher order in a pool
 
 
@@ -31,11 +33,12 @@ def smooth_information(
     found = seen.additive.information(w)
     if found is None or not (found.significant or found.complete or control):
         return None
-    if seen.m < FEWEST_POSITIONS and not (found.gaussian_residual and found.significant):
+    if seen.m < FEWEST_POSITIONS and not (found.gaussian_residual and found.explained > 0.1):
         return None
     margin = units.quantile(len(w) - 2) * found.error
     low = max(found.value - margin - found.below, 0) if found.significant else 0.0
-    method = f"additive regression on {', '.join(found.features)} features (R² {max(found.explained, 0):.2f})"
+    features, explained = ", ".join(found.features), max(found.explained, 0)
+    method = f"additive regression on {features} features (R² {explained:.2f})"
     return Term(found.value, low, found.value + margin + found.above, method=method)
 
 

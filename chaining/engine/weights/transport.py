@@ -111,7 +111,7 @@ class SampledTransport:
         ]
 
     def _within_pools(self) -> np.ndarray:
-        """(G, contexts). With the pool held fixed, the other point of a pair is as likely as the one drawn."""
+        """(G, contexts). Given the pool, the other point of a pair is as likely as its partner."""
         seen, pools = self.seen, self.data[..., None, :]
         if seen.view.name == "membership":
             rate = seen.m / seen.pool_size
