@@ -1,3 +1,4 @@
+from . import cumulants as cumulants
 from . import nets as nets
 from . import pacbayes as pacbayes
 from . import uniform as uniform
@@ -10,6 +11,8 @@ from .logs import Runs as Runs
 from .logs import load as load
 from .output import plots as plots
 from .results import Bound as Bound
+from .results import Guarantee as Guarantee
 from .results import Report as Report
+from .results import Sweep as Sweep
 from .theory import Divergence as Divergence
 from .theory import register_divergence as register_divergence

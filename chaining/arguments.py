@@ -10,6 +10,8 @@ from chaining.errors import InputError
 
 MAX_COUNT = 10**30
 
+Seed = int | np.random.Generator | None
+
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number in [low, high]."""
@@ -49,11 +51,24 @@ def probability(name: str, value: Any) -> float:
     return found
 
 
-def count(name: str, value: Any) -> int:
-    """A whole number from 1 to MAX_COUNT. It may be written as a float, such as 1e6."""
-    if not number(name, value, 1, float(MAX_COUNT)).is_integer():
-        raise InputError(f"{name} must be a whole number, got {value}")
+def count(name: str, value: Any, least: int = 1, most: int = MAX_COUNT) -> int:
+    """A whole number from `least` to `most`. It may be written as a float, such as 1e6."""
+    found = number(name, value)
+    if not (found.is_integer() and least <= found <= float(most)):
+        limit = f"{most:g}" if most == MAX_COUNT else f"{most:,}"
+        raise InputError(f"{name} must be a whole number from {least} to {limit}, got {value}")
     return int(value)
+
+
+def seed(rng: Seed) -> int:
+    """An integer that stands for `rng`, so that it can be recorded."""
+    try:
+        generator = np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"the seed `rng` must be a non-negative integer or a Generator, got {rng!r}"
+        ) from None
+    return int(rng) if isinstance(rng, int | np.integer) else int(generator.integers(2**32))
 
 
 def numbers(name: str, values: Any, check: Callable[[str, Any], float]) -> list[float]:

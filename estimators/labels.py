@@ -33,14 +33,12 @@ class Labels(NamedTuple):
 
     def examples(self) -> np.ndarray:
         """One row for each label."""
-        rows = np.empty(self.size, dtype=np.intp)
-        rows[self.codes] = np.arange(self.rows)
-        return rows
+        return one_member(self.codes)
 
 
 def label(values: np.ndarray) -> Labels:
     """The labels of a one-dimensional array. Integers in a narrow range need no sort."""
-    if np.can_cast(values.dtype, np.int64):
+    if values.size and np.can_cast(values.dtype, np.int64):
         lowest = int(values.min())
         if int(values.max()) - lowest < 4 * len(values):
             offsets = np.subtract(values, lowest, dtype=np.int64)
@@ -50,6 +48,18 @@ def label(values: np.ndarray) -> Labels:
             return Labels(codes, counts[occupied])
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     return Labels(codes, counts)
+
+
+def label_codes(values: np.ndarray) -> np.ndarray:
+    """Each value's rank among the distinct values, in an array of any shape."""
+    return label(values.ravel()).codes.reshape(values.shape)
+
+
+def one_member(codes: np.ndarray) -> np.ndarray:
+    """For each code from 0 on, the index of one row that has it."""
+    rows = np.empty(codes.max() + 1, dtype=np.intp)
+    rows[codes] = np.arange(len(codes))
+    return rows
 
 
 def combine(parts: Iterable[Labels]) -> Labels:

@@ -6,9 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from chaining.cli.options import Seed
-
-Strings = list[str] | None
+from chaining.cli.options import Jobs, Scheduler, Seed, Strings
 
 
 def collect(
@@ -53,10 +51,8 @@ def collect(
         str | None, Option(metavar="TEXT", help="On resuming, know the learner by this text.")
     ] = None,
     seed: Seed = 0,
-    jobs: Annotated[int | None, Option(metavar="N", help="Workers; -1 for one per core.")] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster that you trust.")
-    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train a learner many times on a table, and log the runs."""
     from chaining.collecting import sources

@@ -5,11 +5,8 @@ from typing import Annotated
 from typer import Context, Option
 
 import chaining
-from chaining.cli.options import Html, Json, Log, Out, Plot, Seed
+from chaining.cli.options import Html, Jobs, Json, Log, Out, Pair, Plot, Scheduler, Seed, Strings
 from chaining.errors import InputError
-
-Strings = list[str] | None
-Pair = tuple[float, float] | None
 
 
 def estimate_or_compare(
@@ -67,10 +64,8 @@ def estimate_or_compare(
     power: Annotated[float, Option(metavar="P", help="The order of the power divergence.")] = 2.0,
     confidence: Annotated[float, Option(metavar="LEVEL", help="The intervals' level.")] = 0.95,
     seed: Seed = 0,
-    jobs: Annotated[int | None, Option(metavar="N", help="Workers; -1 for one per core.")] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster that you trust.")
-    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     out: Out = None,
     html: Html = None,

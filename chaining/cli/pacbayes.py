@@ -6,12 +6,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from chaining.cli.calculators import answer, floats, read_array
-from chaining.cli.options import Json
+from chaining.cli.options import Json, Pair, listed
 from chaining.errors import InputError
-
-
-def _list(description: str) -> Any:
-    return Option(metavar="X,Y,...", help=description)
 
 
 def pac_bayes(
@@ -19,23 +15,23 @@ def pac_bayes(
     delta: Annotated[float, Option(help="The probability with which each bound may fail.")] = 0.05,
     xi: Annotated[float | None, Option(help="A bound on the norm of the loss's gradient.")] = None,
     xi0: Annotated[float | None, Option(help="Half the loss's range at the net's root.")] = None,
-    loss_range: Annotated[
-        tuple[float, float] | None, Option(metavar="LO HI", help="For the unchained bounds.")
-    ] = None,
+    loss_range: Annotated[Pair, Option(metavar="LO HI", help="For the unchained bounds.")] = None,
     empirical_risk: Annotated[float | None, Option(help="For the kl-inverse bound.")] = None,
     kl: Annotated[float | None, Option(help="The KL of the posterior from the prior.")] = None,
-    level_kl: Annotated[str | None, _list("The KL at levels 1 to K.")] = None,
-    radii: Annotated[str | None, _list("The radii of levels 0 to K; the last closes it.")] = None,
+    level_kl: Annotated[str | None, listed("The KL at levels 1 to K.")] = None,
+    radii: Annotated[str | None, listed("The radii of levels 0 to K; the last closes it.")] = None,
     net: Annotated[str | None, Option(metavar="SPEC", help="Such as box:-1,1 or ball:2.")] = None,
-    hypothesis: Annotated[str | None, _list("The weights, or a Gaussian posterior's mean.")] = None,
-    std: Annotated[str | None, _list("Makes the posterior Gaussian.")] = None,
-    samples: Annotated[Path | None, Option(help="An .npy of (n, d) posterior samples.")] = None,
-    prior_mean: Annotated[str | None, _list("A Gaussian prior's mean; 0 by default.")] = None,
-    prior_std: Annotated[str | None, _list("Makes the prior Gaussian, and not uniform.")] = None,
-    alpha: Annotated[
-        str | None, _list("The growth of KL per level, fixed before the data.")
+    hypothesis: Annotated[
+        str | None, listed("The weights, or a Gaussian posterior's mean.")
     ] = None,
-    lam: Annotated[str | None, _list("The unchained bound's λ, fixed before the data.")] = None,
+    std: Annotated[str | None, listed("Makes the posterior Gaussian.")] = None,
+    samples: Annotated[Path | None, Option(help="An .npy of (n, d) posterior samples.")] = None,
+    prior_mean: Annotated[str | None, listed("A Gaussian prior's mean; 0 by default.")] = None,
+    prior_std: Annotated[str | None, listed("Makes the prior Gaussian, and not uniform.")] = None,
+    alpha: Annotated[
+        str | None, listed("The growth of KL per level, fixed before the data.")
+    ] = None,
+    lam: Annotated[str | None, listed("The unchained bound's λ, fixed before the data.")] = None,
     as_json: Json = False,
 ) -> None:
     """PAC-Bayes bounds for one training run.

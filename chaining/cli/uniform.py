@@ -7,7 +7,7 @@ from typing import Annotated, Any, cast
 from typer import Option, Typer
 
 from chaining.cli.calculators import answer, floats, read_array
-from chaining.cli.options import Json
+from chaining.cli.options import Json, Strings, listed
 from chaining.errors import InputError
 
 app = Typer(
@@ -45,18 +45,14 @@ Slack = Annotated[float, Option(help="How far training may stop from the sample'
 Moments = Annotated[tuple[float, float], Option(metavar="MEAN RMS", help="E L and √(E L²).")]
 
 
-def _list(description: str, *names: str) -> Any:
-    return Option(*names, metavar="X,Y,...", help=description)
-
-
 @app.command()
 def tail(
     t: Annotated[float | None, Option("--t", help="The deviation from the mean.")] = None,
     delta: Delta = None,
-    norms: Annotated[str | None, _list("The Orlicz norm of each h_i.")] = None,
+    norms: Annotated[str | None, listed("The Orlicz norm of each h_i.")] = None,
     q: Annotated[float, Option("--q", help="The norms' order: 1 or 2.")] = 2,
     cumulant: Annotated[
-        list[str] | None, Option(metavar="SPEC", help=f"One for each h_i, {CUMULANTS}.")
+        Strings, Option(metavar="SPEC", help=f"One for each h_i, {CUMULANTS}.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -165,13 +161,13 @@ def dsm(
     dimension: Dimension,
     data_dimension: Annotated[int, Option(help="The dimension of the data.")],
     data_radius: Annotated[float, Option(help="A bound on the norm of the data.")],
-    times: Annotated[str, _list("The times at which the score is matched.")],
-    weights: Annotated[str, _list("Their weights. This and the next five take one or all.")],
-    alpha: Annotated[str, _list("The model is (alpha + beta·‖z‖^q)-Lipschitz in θ.")],
-    beta: Annotated[str, _list("See --alpha.")],
-    a: Annotated[str, _list("The model's norm is at most a + b‖z‖.", "--a")],
-    b: Annotated[str, _list("See --a.", "--b")],
-    lipschitz: Annotated[str, _list("The model's Lipschitz constant in z.")],
+    times: Annotated[str, listed("The times at which the score is matched.")],
+    weights: Annotated[str, listed("Their weights. This and the next five take one or all.")],
+    alpha: Annotated[str, listed("The model is (alpha + beta·‖z‖^q)-Lipschitz in θ.")],
+    beta: Annotated[str, listed("See --alpha.")],
+    a: Annotated[str, listed("The model's norm is at most a + b‖z‖.", "--a")],
+    b: Annotated[str, listed("See --a.", "--b")],
+    lipschitz: Annotated[str, listed("The model's Lipschitz constant in z.")],
     q: Annotated[float, Option("--q", help="See --alpha.")] = 1,
     drift: Annotated[float, Option(help="The c of the noising dynamics.")] = 1,
     sigma: Annotated[float, Option(help="The strength of its noise.")] = 2**0.5,

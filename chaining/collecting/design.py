@@ -5,15 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from chaining.arguments import count
+from chaining.arguments import Seed, count, seed
 from chaining.errors import InputError
 from chaining.logs.limits import MIN_RUNS, check_size
 
 DESIGNS = ("paired", "unpaired", "fresh")
 MAX_RUNS = 10**7
 POOL_STREAM, RUN_STREAM = 0, 1
-
-Seed = int | np.random.Generator | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Design:
         if pool_size is None:
             pool_size = 2 * m if design == "paired" else examples
         size, pools = count("pool_size", pool_size), count("pools", pools)
-        return cls(design, examples, m, size, pools, _root_seed(rng))
+        return cls(design, examples, m, size, pools, seed(rng))
 
     def __post_init__(self) -> None:
         check_size(8 * max(self.m, self.examples), "the indices of the examples")
@@ -107,11 +105,3 @@ class Design:
 
     def _rng(self, stream: int, index: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(stream, index)))
-
-
-def _root_seed(rng: Seed) -> int:
-    try:
-        generator = np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise InputError(f"the seed must be 0 or more, or a Generator, got {rng!r}") from None
-    return int(rng) if isinstance(rng, int | np.integer) else int(generator.integers(2**63))

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from chaining.arguments import number
+from chaining.arguments import Seed, number
 from chaining.collecting import entries
 from chaining.collecting.data import Data
-from chaining.collecting.design import Design, Draw, Seed
+from chaining.collecting.design import Design, Draw
 from chaining.collecting.fingerprint import fingerprint
 from chaining.errors import InputError
 from chaining.logs import Runs

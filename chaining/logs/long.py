@@ -7,6 +7,7 @@ import numpy as np
 
 from chaining.errors import InputError
 from chaining.logs.columns import Labels, Table
+from estimators.labels import label_codes, one_member
 
 COLUMNS = ("run", "example", "member", "split", "loss", "pred", "pair", "group", "block", "step")
 REQUIRED = (("run",), ("example",), ("member", "split"), ("loss", "pred"))
@@ -81,11 +82,11 @@ class _Grid:
         """Codes of (pool, label), in that order."""
         if "group" not in self.table:
             return labels.codes
-        return np.unique(self.pool * len(labels) + labels.codes, return_inverse=True)[1]
+        return label_codes(self.pool * len(labels) + labels.codes)
 
     def _columns(self) -> np.ndarray:
         example = self._in_pool(self.labels["example"])
-        witness = _a_row_of_each(example)
+        witness = one_member(example)
         sizes = np.bincount(self.pool[witness])
         if (sizes != sizes[0]).any():
             small, large = (self._name("group", self.pool == g) for g in sizes.argsort()[[0, -1]])
@@ -142,9 +143,3 @@ class _Grid:
 
     def _name(self, column: str, rows: np.ndarray) -> str:
         return f"{column} {self.labels[column].at(int(rows.argmax()))}"
-
-
-def _a_row_of_each(codes: np.ndarray) -> np.ndarray:
-    rows = np.empty(codes.max() + 1, np.intp)
-    rows[codes] = np.arange(len(codes))
-    return rows

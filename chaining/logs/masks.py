@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from chaining.errors import InputError
-from chaining.logs.shapes import codes
+from estimators.labels import label_codes
 
 IMPOSSIBLE = 1e-9  # a sound design is refused with about this probability
 UNLIKELY = 1e-3  # independent runs are taken for twins with about this probability
@@ -58,7 +58,7 @@ def _twins(member: np.ndarray, pools: np.ndarray, paired: bool) -> np.ndarray | 
     packed = np.packbits(member, axis=1)
     packed[member[:, 0]] ^= np.packbits(np.ones(member.shape[1], bool))
     keys = np.ascontiguousarray(np.hstack([pools[:, None].copy().view(np.uint8), packed]))
-    twins = codes(keys.view(f"V{keys.shape[1]}")[:, 0])
+    twins = label_codes(keys.view(f"V{keys.shape[1]}")[:, 0])
     found = _couples(twins)
     if found <= 2 * by_chance:
         return None
@@ -74,7 +74,7 @@ def _couples(labels: np.ndarray) -> int:
 
 
 def _by_first_use(labels: np.ndarray) -> np.ndarray:
-    return codes(np.unique(labels, return_index=True)[1][labels])
+    return label_codes(np.unique(labels, return_index=True)[1][labels])
 
 
 def _check_pairs(member: np.ndarray) -> None:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from chaining.errors import InputError
 from chaining.logs import masks, npz
-from chaining.logs.shapes import AXES, PER_STEP, as_flag, codes, normalise, with_dense_codes
+from chaining.logs.shapes import AXES, PER_STEP, as_flag, normalise, with_dense_codes
+from estimators.labels import label_codes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -95,7 +96,9 @@ class Runs:
             for name, array in self.arrays.items()
             if "R" in AXES[name]
         }
-        return self._unchecked(with_dense_codes(self.arrays | taken), codes(self.blocks[rows]))
+        return self._unchecked(
+            with_dense_codes(self.arrays | taken), label_codes(self.blocks[rows])
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an `.npz`. The file appears whole or not at all."""
@@ -115,4 +118,4 @@ def _merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     offset = first.max() + 1
     size = offset + second.max() + 1
     links = coo_matrix((np.ones(len(first)), (first, offset + second)), shape=(size, size))
-    return codes(connected_components(links, directed=False)[1][first])
+    return label_codes(connected_components(links, directed=False)[1][first])

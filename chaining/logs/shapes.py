@@ -6,6 +6,7 @@ import numpy as np
 
 from chaining.errors import InputError
 from chaining.logs.limits import MIN_RUNS, check_size
+from estimators.labels import label_codes
 
 # The axes of each array. Those in lower case may be left out when they come last with length 1.
 AXES = {
@@ -61,17 +62,12 @@ def with_dense_codes(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Number `group` and `block` from 0 without gaps, and drop the pools that no run uses."""
     changed = {}
     if "block" in arrays:
-        changed["block"] = codes(arrays["block"])
+        changed["block"] = label_codes(arrays["block"])
     if "group" in arrays:
         used, changed["group"] = np.unique(arrays["group"], return_inverse=True)
         if "x" in arrays and len(used) < len(arrays["x"]):
             changed["x"] = arrays["x"][used.astype(np.intp)]
     return arrays | changed
-
-
-def codes(labels: np.ndarray) -> np.ndarray:
-    """Each label's rank among the distinct labels."""
-    return np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
 
 
 def as_flag(name: str, value: Any) -> bool:
@@ -108,7 +104,7 @@ def as_numeric(name: str, value: Any) -> np.ndarray:
         raise InputError(f"`{name}` is empty: its shape is {array.shape}")
     check_size(array.nbytes, f"`{name}`")
     if array.dtype.kind in "SUT" and name in ("pred", "group", "block"):
-        return codes(array)
+        return label_codes(array)
     if array.dtype.kind not in "biuf":
         raise InputError(f"`{name}` must hold real numbers, but its type is {array.dtype}")
     if array.dtype == bool:

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from chaining.arguments import count
 from chaining.errors import InputError
-from chaining.nets.checks import MAX_GRID_POINTS, MAX_SCALE, SLACK, interval, refuse_rows, whole
+from chaining.nets.checks import MAX_GRID_POINTS, MAX_SCALE, SLACK, interval, refuse_rows
 from chaining.nets.declared import DeclaredNet
 
 
@@ -17,7 +18,7 @@ class BoxNet(DeclaredNet):
     ) -> None:
         self.low, self.high = interval(low, high)
         self.width = self.high - self.low
-        self.diameter = self.width * math.sqrt(whole("a net's dimension", dimension, 1))
+        self.diameter = self.width * math.sqrt(count("a net's dimension", dimension, 1))
         super().__init__(dimension, depth)
 
     def radius(self, level: int) -> float:
@@ -77,7 +78,7 @@ class GridNet(BoxNet):
     convex = False
 
     def __init__(self, low: float, high: float, points: int, dimension: int = 1) -> None:
-        self.points = whole("a grid's points per axis", points, 2, MAX_GRID_POINTS)
+        self.points = count("a grid's points per axis", points, 2, MAX_GRID_POINTS)
         super().__init__(low, high, dimension, depth=(self.points - 1).bit_length())
 
     def radius(self, level: int) -> float:

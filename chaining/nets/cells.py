@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chaining.arguments import count
 from chaining.errors import InputError
 from chaining.nets.base import Level, Net
-from chaining.nets.checks import MAX_LEVELS, SLACK, as_points, whole
+from chaining.nets.checks import MAX_LEVELS, SLACK, as_points
 from chaining.nets.labels import refine
 from estimators.partition import centroids
 
@@ -87,7 +88,7 @@ def _as_labels(cells: ArrayLike) -> np.ndarray:
         raise InputError(
             f"the cells must be integers of shape (levels, runs), not {labels.dtype} {labels.shape}"
         )
-    whole("the number of levels of cells", len(labels), 1, MAX_LEVELS)
+    count("the number of levels of cells", len(labels), 1, MAX_LEVELS)
     return labels.astype(np.int64)
 
 

@@ -1,8 +1,5 @@
 """Checks on what users pass to a net, and the limits on a net's size."""
 
-import math
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -18,14 +15,6 @@ MAX_SCALE = 1e150
 
 SLACK = 1e-6
 """How far a point may stray from a domain, relative to the domain's size: float32 rounding."""
-
-
-def whole(name: str, value: object, least: int, most: float = math.inf) -> int:
-    """`value` as an int between `least` and `most`."""
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        allowed = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
-        raise InputError(f"{name} must be a whole number {allowed}, not {value!r}")
-    return int(value)
 
 
 def interval(low: float, high: float) -> tuple[float, float]:

@@ -8,8 +8,9 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chaining.arguments import count
 from chaining.nets.base import Level, Net
-from chaining.nets.checks import MAX_BITS, as_points, whole
+from chaining.nets.checks import MAX_BITS, as_points
 from chaining.nets.labels import label_rows, one_member, refine
 
 FINEST = 1e-9
@@ -29,12 +30,12 @@ class DeclaredNet(Net):
     """The largest distance between two points of the domain."""
 
     def __init__(self, dimension: int, depth: int | None) -> None:
-        self.dimension = whole("a net's dimension", dimension, 1)
+        self.dimension = count("a net's dimension", dimension, 1)
         deepest = int(MAX_BITS / math.log2(self.base))
         if depth is None:
             fine = (k for k in range(deepest) if self.radius(k) <= FINEST * self.radius(0))
             depth = next(fine, deepest)
-        self.depth = whole("a net's depth", depth, 1, deepest)
+        self.depth = count("a net's depth", depth, 1, deepest)
         self.log_branching = self.log_size(1)
         self.shrink = 1 / self.base
 
@@ -52,13 +53,13 @@ class DeclaredNet(Net):
 
     def project(self, points: ArrayLike, level: int) -> np.ndarray:
         """The (n, d) representatives of (n, d) points at one level."""
-        level = whole("the level", level, 0, self.depth)
+        level = count("the level", level, 0, self.depth)
         located = self._locate(as_points(points, self.dimension))
         return self._representatives(self._addresses(located, level), level)
 
     def cells(self, points: ArrayLike, depth: int | None = None) -> np.ndarray:
         """The (depth, n) cell labels of (n, d) points at levels 1 to `depth`."""
-        depth = whole("the depth", self.depth if depth is None else depth, 1, self.depth)
+        depth = count("the depth", self.depth if depth is None else depth, 1, self.depth)
         return np.stack([cells for cells, _ in islice(self._partitions(points), 1, depth + 1)])
 
     def levels(self, hypotheses: np.ndarray) -> Iterator[Level]:

@@ -7,9 +7,11 @@ from itertools import accumulate, islice
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chaining.arguments import count
 from chaining.nets.base import Level, Net
-from chaining.nets.checks import MAX_LEVELS, as_points, whole
-from estimators.partition import centroids, compact, grow, principal_axes, squared_norms
+from chaining.nets.checks import MAX_LEVELS, as_points
+from estimators.labels import label_codes
+from estimators.partition import centroids, grow, principal_axes, squared_norms
 
 AXES = 16  # the tree cuts within this many leading principal directions
 
@@ -26,11 +28,11 @@ class FittedNet(Net):
     shrink = 1.0
 
     def __init__(self, points: ArrayLike, *, depth: int = 16, min_size: int = 4) -> None:
-        points = as_points(points, None)
+        points = as_points(points)
         self._centre = points.mean(axis=0)
         self._axes = principal_axes(points - self._centre)[:, :AXES]
         cuts = grow(self._coordinates(points), min_size=min_size)
-        self._cuts = [cut for cut, _ in islice(cuts, whole("the depth", depth, 1, MAX_LEVELS))]
+        self._cuts = [cut for cut, _ in islice(cuts, count("the depth", depth, 1, MAX_LEVELS))]
         self.depth = len(self._cuts)
 
     def __repr__(self) -> str:
@@ -42,7 +44,7 @@ class FittedNet(Net):
         ladder = accumulate(
             self._cuts, lambda cells, cut: cut.apply(cells, coordinates), initial=root
         )
-        for cells in map(compact, ladder):
+        for cells in map(label_codes, ladder):
             points = centroids(cells, hypotheses)
             yield Level(cells, points, math.sqrt(squared_norms(hypotheses - points[cells]).max()))
 

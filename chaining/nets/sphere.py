@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from chaining.nets.checks import SLACK, refuse_rows, whole
+from chaining.arguments import count
+from chaining.nets.checks import SLACK, refuse_rows
 from chaining.nets.declared import DeclaredNet
 
 
@@ -20,7 +21,7 @@ class SphereNet(DeclaredNet):
     diameter = 2.0
 
     def __init__(self, dimension: int = 2, *, depth: int | None = None) -> None:
-        super().__init__(whole("a sphere's dimension", dimension, 2), depth)
+        super().__init__(count("a sphere's dimension", dimension, 2), depth)
         # Chords shrink a little more slowly than angles, and ever less so.
         self.shrink = self.radius(self.depth + 1) / self.radius(self.depth)
 

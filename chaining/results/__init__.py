@@ -1,6 +1,7 @@
 """Immutable results. They import nothing from the engine."""
 
 from chaining.results.bound import Bound, Comparison, Gap, LeftOut, Link, Source, Status, Winner, Xi
+from chaining.results.guarantee import Guarantee
 from chaining.results.report import Report
 from chaining.results.sweep import Series, Sweep
 
@@ -8,6 +9,7 @@ __all__ = [
     "Bound",
     "Comparison",
     "Gap",
+    "Guarantee",
     "LeftOut",
     "Link",
     "Report",
