@@ -1,6 +1,7 @@
 """The command line. Commands import their work when run, so that `--help` answers at once."""
 
 import sys
+import warnings
 from io import TextIOWrapper
 
 from chaining.errors import InputError
@@ -17,9 +18,16 @@ def main() -> None:
         # Greek letters must not stop the output where its encoding has none.
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        app(prog_name="chaining")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(prog_name="chaining")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+
+
+def _show_warning(message: Warning | str, *origin: object, **stream: object) -> None:
+    """One line, without the place in the source that Python would add."""
+    print("Warning:", *str(message).split(), file=sys.stderr)

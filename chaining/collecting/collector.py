@@ -14,13 +14,14 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
+from chaining.arguments import Seed
 from chaining.collecting import entries
 from chaining.collecting.data import Data
-from chaining.collecting.design import Design, Seed
+from chaining.collecting.design import Design
 from chaining.collecting.fingerprint import fingerprint
 from chaining.collecting.learners import check_learner
 from chaining.collecting.losses import Loss, LossFunction, holds_classes
-from chaining.collecting.trainer import Failure, Outcome, Trainer, Weights
+from chaining.collecting.trainer import Failure, Outcome, Trainer, Warned, Weights
 from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.logs.folder import Folder
@@ -130,10 +131,12 @@ class Collector:
         folder: Folder | None,
     ) -> None:
         failures: dict[int, Failure] = {}
+        reported: Warned = {}
         finished, stopping = 0, False
         tasks = self._tasks(takewhile(lambda _: not stopping, indices))
         with _cancelling(_outcomes(tasks, n_jobs, saving=folder is not None)) as outcomes:
-            for draw, outcome in progress(outcomes, len(indices), "Training"):
+            for draw, outcome, warned in progress(outcomes, len(indices), "Training"):
+                _warn_once(warned, reported)
                 if isinstance(outcome, Failure):
                     failures[draw.index] = outcome
                     if folder is not None:
@@ -184,6 +187,14 @@ def _cancelling(outcomes: Generator[Outcome, None, None]) -> Iterator[Iterator[O
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks it cancels
             outcomes.close()
+
+
+def _warn_once(warned: Warned, reported: Warned) -> None:
+    """Pass on a run's warnings, except from lines that have warned in an earlier run."""
+    for place, (category, text) in warned.items():
+        if place not in reported:
+            warnings.warn_explicit(text, category, *place)
+    reported.update(warned)
 
 
 def _failed(failures: dict[int, Failure], folder: Folder | None) -> InputError:

@@ -1,6 +1,7 @@
 """One run, from its draw to its measurements. This is what a worker is sent."""
 
 import traceback
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +26,9 @@ class Failure:
     traceback: str
 
 
-Outcome = tuple[Draw, Entry | Failure]
+# What a run warned of: for each line of source that warned, the category and the text.
+Warned = dict[tuple[str, int], tuple[type[Warning], str]]
+Outcome = tuple[Draw, Entry | Failure, Warned]
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,15 @@ class Trainer:
     weights: Weights
 
     def attempt(self, draw: Draw) -> Outcome:
-        try:
-            with learners.reproducible(draw.seed):
-                return draw, self._run(draw)
-        except Exception as error:
-            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            return draw, Failure(f"{kind}{error}", traceback.format_exc())
+        """Errors and warnings are handed back, for the calling process to report."""
+        result: Entry | Failure
+        with learners.reproducible(draw.seed), warnings.catch_warnings(record=True) as caught:
+            try:
+                result = self._run(draw)
+            except Exception as error:
+                kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+                result = Failure(f"{kind}{error}", traceback.format_exc())
+        return draw, result, {(w.filename, w.lineno): (w.category, str(w.message)) for w in caught}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The user's code travels as bytes: a Dask worker dies of a task that it cannot import."""

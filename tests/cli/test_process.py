@@ -15,6 +15,12 @@ from chaining.cli import main
 os.fsync = lambda descriptor: (print("writing", flush=True), time.sleep(100))
 main()
 """
+WARNING_LEARNER = """
+import warnings
+def fit(X, y):
+    warnings.warn("it did not\\n  converge")
+    return [y.mean()]
+"""
 
 
 def python(*arguments, **options):
@@ -28,6 +34,16 @@ def test_help_imports_nothing_slow():
     assert not imported & SLOW_IMPORTS
     commands = "demo estimate compare inspect bounds reproduce collect pac-bayes uniform"
     assert set(commands.split()) <= set(done.stdout.split())
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_warning_from_every_run_is_one_line_on_standard_error(jobs, tmp_path):
+    (tmp_path / "data.csv").write_text("x,y\n" + "".join(f"{i},{i / 2}\n" for i in range(40)))
+    (tmp_path / "learner.py").write_text(WARNING_LEARNER)
+    command = "collect learner:fit data.csv --target y --out runs --m 20 --runs 6 --jobs"
+    done = python("-m", "chaining", *command.split(), jobs, cwd=tmp_path, check=True)
+    assert done.stderr == "Warning: it did not converge\n"
+    assert "converge" not in done.stdout
 
 
 def test_an_output_without_greek_letters_still_works():
