@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from chaining.errors import InputError
@@ -12,6 +13,8 @@ from chaining.errors import InputError
 Item = TypeVar("Item")
 
 CONNECT_SECONDS = 10
+
+_BAR_SHOWN = ContextVar("bar_shown", default=False)
 
 
 @contextmanager
@@ -31,24 +34,23 @@ def cluster(scheduler: str | None) -> Iterator[None]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from None
     try:
-        with client, parallel_config(backend=_dask_backend(client), n_jobs=-1):
+        with client, parallel_config(backend="dask", n_jobs=-1, client=client) as config:
+            _report_lost_tasks(config["backend"])
             yield
     except (KilledWorker, CancelledError, TimeoutError) as error:
         raise InputError(f"the Dask cluster at {scheduler} gave up: {error}") from error
 
 
-def _dask_backend(client: Any) -> Any:
-    from joblib._dask import DaskDistributedBackend
+def _report_lost_tasks(backend: Any) -> None:
+    """joblib waits for ever on a task that Dask has given up, so pass the error on."""
+    submit = backend.submit
 
-    class Backend(DaskDistributedBackend):
-        """joblib's own waits for ever on a task that Dask has given up, so pass the error on."""
+    def submit_and_watch(func: Any, callback: Any = None) -> Any:
+        future = submit(func, callback)
+        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+        return future
 
-        def submit(self, func: Any, callback: Any = None) -> Any:
-            future = super().submit(func, callback)
-            future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
-            return future
-
-    return Backend(client=client)
+    backend.submit = submit_and_watch
 
 
 @contextmanager
@@ -67,11 +69,19 @@ def interrupts_held(workers: int) -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def progress(items: Iterable[Item], total: int | None, description: str) -> Iterable[Item]:
-    """The same items, with a passing progress bar on standard error if that is a terminal."""
-    if not sys.stderr.isatty():
-        return items
+def progress(items: Iterable[Item], total: int | None, description: str) -> Iterator[Item]:
+    """The same items, with a passing progress bar on standard error if that is a terminal.
+
+    Of nested loops, only the outermost has a bar.
+    """
+    if _BAR_SHOWN.get() or not sys.stderr.isatty():
+        yield from items
+        return
     from rich.console import Console
     from rich.progress import track
 
-    return track(items, description, total, console=Console(stderr=True), transient=True)
+    _BAR_SHOWN.set(True)
+    try:
+        yield from track(items, description, total, console=Console(stderr=True), transient=True)
+    finally:
+        _BAR_SHOWN.set(False)

@@ -23,19 +23,26 @@ def reproduce(
     plot: Plot = None,
 ) -> None:
     """Sweep a toy problem: known values beside our estimates."""
-    from chaining.cli.outputs import Outputs, emit
+    from chaining.cli.outputs import Outputs
+    from chaining.output.data import to_json
     from chaining.output.files import save_plots
     from chaining.output.layout import layout
+    from chaining.output.terminal import show
+    from chaining.results import Sweep
     from chaining.results.report import FORMAT
-    from chaining.studies.reproduce import reproduce as run
+    from chaining.studies.reproduce import tables
 
     Outputs(plot=plot).check()
-    sweeps = [
-        sweep for name in (PAPER_EXAMPLES if toy is None else [toy]) for sweep in run(name, seed)
-    ]
+    sweeps: list[Sweep] = []
+    for name in PAPER_EXAMPLES if toy is None else [toy]:
+        for sweep in tables(name, seed):
+            if not as_json:
+                print(end="\n" if sweeps else "")
+                show(layout(sweep))
+            sweeps.append(sweep)
     try:
         if plot:
             save_plots(sweeps, plot)
     finally:
-        document = [section for sweep in sweeps for section in layout(sweep)]
-        emit({"format": FORMAT, "seed": seed, "sweeps": sweeps}, document, as_json)
+        if as_json:
+            print(to_json({"format": FORMAT, "seed": seed, "sweeps": sweeps}))

@@ -9,7 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from chaining import uniform
+from chaining.arguments import Seed
 from chaining.cumulants import orlicz_cosh
+from chaining.parallel import progress
 from chaining.results import Series, Sweep
 
 SIZES = (16, 64, 256, 1024, 4096)
@@ -17,7 +19,6 @@ REUSES = (1, 4, 16)
 TRAININGS = 60
 DELTA = 0.05
 
-Seed = int | np.random.Generator | None
 # From n, m and a generator to the excess error, and a bound on the error of optimization.
 Training = Callable[[int, int, np.random.Generator], tuple[float, float]]
 
@@ -46,7 +47,7 @@ def gan(rng: Seed = 0) -> Sweep:
 def _study(title: str, train: Training, law: Callable[[float], uniform.Law], rng: Seed) -> Sweep:
     rng = np.random.default_rng(rng)
     measured, bounds = [], []
-    for m in REUSES:
+    for m in progress(REUSES, len(REUSES), "Training"):
         results = np.array([[train(n, m, rng) for _ in range(TRAININGS)] for n in SIZES])
         errors, slacks = results[..., 0], results[..., 1].max(axis=1)
         ranges = [(float(row.min()), float(row.max())) for row in errors]

@@ -92,3 +92,13 @@ def test_reproduce_names_every_toy_in_its_help_and_refuses_others(run):
     done = run("reproduce", "teapot")
     assert (done.code, done.out) == (2, "")
     assert "teapot" in done.err
+
+
+def test_reproduce_prints_each_table_before_it_computes_the_next(run, monkeypatch, capsys):
+    def study(rng):
+        yield Sweep("first", "a", [1], [Series("gap", [1])])
+        assert capsys.readouterr().out.startswith("first\n")
+        yield Sweep("second", "a", [1], [Series("gap", [2])])
+
+    monkeypatch.setitem(reproduce.TOYS, "gibbs", study)
+    assert run("reproduce", "gibbs").out.startswith("\nsecond\n")
