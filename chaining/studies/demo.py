@@ -37,9 +37,11 @@ def demo_runs(rng: int = 0, runs: int = RUNS) -> Runs:
     features, labels = load_breast_cancer(return_X_y=True)
     # A constant feature stands for the intercept, so that the penalty covers it too.
     unit_rows = normalize(add_dummy_feature(scale(features)))
-    learner = LogisticRegression(
-        C=1 / (PENALTY * M), fit_intercept=False, solver="newton-cholesky", tol=1e-8
-    )
+    learner = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-8)
+    if "alpha" in learner.get_params():  # scikit-learn 1.10 replaces C by its inverse
+        learner.set_params(alpha=PENALTY * M)
+    else:
+        learner.set_params(C=1 / (PENALTY * M))
     return collect(
         learner, unit_rows, labels, m=M, runs=runs, loss="logistic", weights=_weights, rng=rng
     )
