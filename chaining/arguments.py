@@ -53,8 +53,8 @@ def probability(name: str, value: Any) -> float:
 
 def count(name: str, value: Any, least: int = 1, most: int = MAX_COUNT) -> int:
     """A whole number from `least` to `most`. It may be written as a float, such as 1e6."""
-    found = number(name, value)
-    if not (found.is_integer() and least <= found <= float(most)):
+    found = number(name, value, least)
+    if not found.is_integer() or found > float(most):
         limit = f"{most:g}" if most == MAX_COUNT else f"{most:,}"
         raise InputError(f"{name} must be a whole number from {least} to {limit}, got {value}")
     return int(value)
