@@ -23,7 +23,7 @@ from estimators.features import (
     whitener,
 )
 from estimators.overlap import Share, explained_share
-from estimators.partition import compact, quantize, residual_share
+from estimators.partition import quantize, residual_share
 from estimators.regression import (
     EXACT,
     SIGNIFICANT,
@@ -194,7 +194,7 @@ class AdditiveModel:
         points = normal_scores(self._head.reshape(-1, self._head.shape[2]))
         ladder = quantize(points[:, :32], min(len(points) // 4, 4096), sample=50_000)
         designs = []
-        for cells in map(compact, ladder[:0:-2]):
+        for cells in ladder[:0:-2]:
             mass = np.bincount(cells) / len(cells)
             rows = np.arange(0, len(cells) + 1, self.m)
             designs.append(csr_array((1 / np.sqrt(self.m * mass[cells]), cells, rows)))

@@ -35,19 +35,23 @@ class RateMixture:
         logs = xlogy(hits, axis) + xlog1py(misses, -axis)
         self._sides = np.exp(logs - logs.max(axis=2, keepdims=True)).transpose(1, 0, 2).copy()
 
-    def average(
+    @cached_property
+    def posterior(self) -> Posterior:
+        return self._posterior(self._simplest)
+
+    def interval(
         self, average: Average, slopes: Callable[[Posterior], np.ndarray], deviance: float
-    ) -> tuple[float, float, float]:
-        """A posterior average, and its range over all fits within `deviance` of the best.
+    ) -> tuple[float, float]:
+        """The range of a posterior average over all fits within `deviance` of the best.
 
         `slopes` gives the average's rate of change with the weight of each grid point.
         """
-        value, free = average(self._posterior(self._simplest)), self._posterior(self._free)
+        value, free = average(self.posterior), self._posterior(self._free)
         best, slope = average(free), slopes(free)
         low, high = (self._extreme(average, sign * slope, deviance, best) for sign in (1, -1))
         # Where many examples have no difference at all, noise can only add to it, and the
         # likelihood alone would put the lower end too high.
-        return value, max(0.0, min(low, value - (high - value) / 2)), max(high, value)
+        return max(0.0, min(low, value - (high - value) / 2)), max(high, value)
 
     @cached_property
     def _free(self) -> np.ndarray:

@@ -88,13 +88,15 @@ def _longest_directions(cells: np.ndarray, offsets: np.ndarray, spread: np.ndarr
 
 
 def quantize(points: np.ndarray, most: int, *, sample: int = 20_000) -> list[np.ndarray]:
-    """Nested labellings of all the points, ever finer, with up to `most` cells."""
+    """Nested labellings of all the points, ever finer, with up to `most` < 2¹⁵ cells."""
     points = points - points.mean(axis=0)
-    ladder = [np.zeros(len(points), dtype=np.intp)]
+    labels = np.zeros(len(points), dtype=np.intp)
+    ladder = [labels.astype(np.int16)]
     for cut, cells in grow(points[:: max(1, len(points) // sample)]):
         if cells.max() >= most:
             break
-        ladder.append(cut.apply(ladder[-1], points))
+        labels = cut.apply(labels, points)
+        ladder.append(compact(labels).astype(np.int16))
     return ladder
 
 

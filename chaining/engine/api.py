@@ -102,7 +102,9 @@ def _report(
     *,
     twins: bool,
 ) -> Report:
+    import scipy.linalg  # noqa: F401  # loads its BLAS, so that the limit below reaches it
     from joblib import Parallel, delayed
+    from threadpoolctl import threadpool_limits
 
     checkpoints = [log] if log.step is None else [log.at(index) for index in range(len(log.step))]
     requests, left_out = plan(checkpoints[-1], bounds, options, twins=twins)
@@ -121,8 +123,10 @@ def _report(
         for design in designs
         for group in groups.values()
     ]
-    results = Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
-    done = list(progress(results, len(tasks), "Estimating"))
+    # The matrices are small: threads only slow them, and would make results depend on the machine.
+    with threadpool_limits(1):
+        results = Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
+        done = list(progress(results, len(tasks), "Estimating"))
 
     reports = []
     for index, design in enumerate(designs):

@@ -70,7 +70,7 @@ def on_outputs(
 ) -> list[Bound]:
     view, on = requests[0].name.view, requests[0].name.on
     real = example_bounds(design, options, view, on)
-    sides = real, ExampleBounds(replace(real.outputs, order=design.shuffle), design, options)
+    sides = real, ExampleBounds(real.outputs.shuffled(design.shuffle), design, options)
     width = (
         constants.span[1] - constants.span[0] if constants.span and on != "predictions" else None
     )
@@ -80,9 +80,7 @@ def on_outputs(
 
         def total(divergence: Divergence, shuffled: bool) -> Chain:
             if is_direct(name):
-                return sides[shuffled].distance(
-                    pooled=name.pooled, width=None if shuffled else width
-                )
+                return sides[shuffled].distance(pooled=name.pooled, width=width)
             divergence = TV if divergence.is_transport else divergence  # W1 on a bit
             factor = coefficient(divergence, VIEWS[view], design.runs.m, design.rate)
             return _scaled(

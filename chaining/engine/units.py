@@ -92,6 +92,13 @@ class Units:
         spread = np.linalg.norm(np.bincount(units, deviations)) / len(deviations)
         return float(self.quantile(count - 1) * spread * math.sqrt(count / max(count - 1, 1)))
 
+    def pool_margin(self, by_pool: np.ndarray) -> float:
+        """Half the interval of a mean over the pools, where they are the units."""
+        count = len(by_pool)
+        if not self.pools_vary or count < 2:
+            return 0.0
+        return self.quantile(count - 1) * float(by_pool.std(ddof=1)) / math.sqrt(count)
+
     def mean(
         self,
         values: np.ndarray,

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
-
-import numpy as np
+from functools import cache, cached_property
 
 from chaining.engine import certificates
 from chaining.engine.chain import Chain
 from chaining.engine.design import Design
 from chaining.engine.examples import grids, scores
-from chaining.engine.examples.averages import Averages
+from chaining.engine.examples.averages import Averages, on_grid
+from chaining.engine.examples.grids import Grid
 from chaining.engine.examples.outputs import Outputs
 from chaining.engine.examples.rates import Rates
+from chaining.engine.examples.scores import Score
 from chaining.engine.laws import cell_divergences, empty_entries, needs_support
 from chaining.engine.options import Options
 from chaining.engine.terms import Term, exactly, total, unresolved
@@ -21,7 +21,7 @@ from chaining.theory.divergences import MI, TV, Divergence
 
 INFORMATION = replace(MI, scale=1, exponent=1, root=1)  # the mean of I itself, with no root
 MAX_DEPTH = 10
-MAX_POOLED_CELLS = 4096
+FEW_CELLS, MAX_POOLED_CELLS = 16, 4096
 
 CONTINUOUS = (
     "a continuous output can identify the training set, and this is the value if it does; "
@@ -38,149 +38,110 @@ class ExampleBounds:
         self.outputs, self.design, self.options = outputs, design, options
         self.averages = Averages(outputs, design.units)
         self.rates, self.exact_grid = Rates(self.averages), grids.exact_grid(outputs)
-        self.rate, self.risk = 0.5 if outputs.pairs else design.rate, 1 - options.confidence
+        self.rate = 0.5 if outputs.pairs else design.rate
+        self.risk = 1 - options.confidence if outputs.order is None else None
+        self._fitted_grid = cache(self._fit_grid)
 
     def chain(self, kind: str | None, divergence: Divergence, *, pooled: bool) -> Chain:
         if kind is None:
             return Chain(self.unchained(divergence, pooled=pooled))
-        if self.options.form == "paper":
-            return self._paper_chain(
-                divergence, pooled, 0 if kind == "centred" else self._depth(pooled)
-            )
         depth = self._depth(pooled)
-        if self.exact_grid and self.exact_grid.size <= max(
-            16, 2**depth * (1 + 15 * (kind == "centred"))
-        ):
+        if self.options.form == "paper":
+            return self._paper_chain(divergence, pooled, depth * (kind == "chained"))
+        if self.exact_grid and self.exact_grid.size <= max(FEW_CELLS, 2**depth):
             grid = self.exact_grid
         else:
             grid = self._fitted_grid(pooled) if kind == "chained" else grids.ONE_CELL
-        link = self._divergence(
-            scores.first_link(grid, divergence, self.outputs), divergence, pooled, 0.0
-        )
-        length = self._spread(grids.ONE_CELL, pooled)
-        left = exactly(0) if grid.exact else self._spread(grid, pooled)
+        parts = scores.first_link(divergence, self.outputs), *scores.spreads(self.outputs)
+        link, length, left = self._measure(grid, divergence, pooled, *parts)
+        left = exactly(0) if grid.exact else left
         tail = exactly(scores.revealed_term(divergence, self.rate, 2)).as_ceiling(TAIL) * left
-        first = math.sqrt(max(length.value**2 - left.value**2, 0))
-        links = (Link(depth, grid.size, first, link.value / first if first else 0.0, link.value),)
-        return Chain(total([link, tail]), links if grid.size > 1 else (), tail.value, left.value)
+        mean = link.value / length.value if length.value else 0.0
+        links = (Link(depth, grid.size, length.value, mean, link.value),) * (grid.size > 1)
+        return Chain(total([link, tail]), links, tail.value, left.value)
 
     def _depth(self, pooled: bool) -> int:
         """Set by the count of items alone, to balance the tail against the noise of the cells."""
-        items = (
-            len(self.outputs.array) * self.outputs.columns
-            if pooled
-            else self.averages.runs_per_pool
-        )
-        return int(
-            np.clip(
-                round(math.log2(1.5 * items ** (1 / 3)) + (self.outputs.width > 1)), 1, MAX_DEPTH
-            )
+        outputs = self.outputs
+        items = len(outputs.array) * outputs.columns if pooled else self.averages.runs_per_pool
+        return min(
+            max(round(math.log2(1.5 * items ** (1 / 3))), 1) + (outputs.width > 1), MAX_DEPTH
         )
 
-    def _fitted_grid(self, pooled: bool) -> grids.Grid:
+    def _fit_grid(self, pooled: bool) -> Grid:
         if pooled:
             return grids.fitted_grid(self.outputs, self._depth(pooled))
         return grids.scaled_grid(self.outputs, self._depth(pooled), self.averages.pools[0])
 
     def _paper_chain(self, divergence: Divergence, pooled: bool, depth: int) -> Chain:
-        """Every level of the dyadic grid, with its radius for the length."""
+        """Every level of the dyadic grid, with the radius above it for its length."""
         outputs, (low, high) = self.outputs, self.outputs.span
-        first = (high - low) / 2 * math.sqrt(outputs.width) * outputs.stretch
-        levels = range(1, depth // outputs.width + 1)
-        terms = [self._term(grids.dyadic_grid(outputs, k), divergence, pooled) for k in levels]
-        radii = first / 2 ** np.arange(len(terms) + 1)
-        costs = [
-            term.scaled(radius)
-            for term, radius in zip(
-                [*terms, self.unchained(divergence, pooled=pooled)], radii, strict=True
-            )
-        ]
-        links = tuple(
-            Link(k, 2 ** (k * outputs.width), radii[k - 1], terms[k - 1].value, costs[k - 1].value)
-            for k in levels
-        )
-        return Chain(total(costs), links, costs[-1].value, radii[-1])
+        radius = (high - low) / 2 * math.sqrt(outputs.width) * outputs.stretch
+        costs, links = [], []
+        for level in range(1, depth // outputs.width + 1):
+            grid = grids.dyadic_grid(outputs, level)
+            term = self._term(grid, divergence, pooled)
+            costs.append(term.scaled(radius))
+            links.append(Link(level, grid.size, radius, term.value, costs[-1].value))
+            radius /= 2
+        tail = self.unchained(divergence, pooled=pooled).scaled(radius)
+        return Chain(total([*costs, tail]), tuple(links), tail.value, radius)
 
     def unchained(self, divergence: Divergence, *, pooled: bool) -> Term:
-        cap = exactly(
-            scores.revealed_term(divergence, self.rate, divergence.root),
-            "the output reveals membership",
-        )
-        grid = self.exact_grid
+        cap, grid = scores.revealed_term(divergence, self.rate, divergence.root), self.exact_grid
         if grid is None or (pooled and grid.size > MAX_POOLED_CELLS):
             binned = self._term(self._fitted_grid(pooled), divergence, pooled)
-            return binned if binned.status == "infinite" else cap.as_ceiling(CONTINUOUS, binned.low)
+            revealed = exactly(cap, "the output reveals membership").as_ceiling(
+                CONTINUOUS, binned.low
+            )
+            return binned if binned.status == "infinite" else revealed
         term = self._term(grid, divergence, pooled)
         if not term.resolved:
             return term
-        certified = min(self._certify(grid, divergence), cap.value)
-        return replace(term.map(lambda end: min(end, cap.value)), certified=certified)
-
-    def _term(self, grid: grids.Grid, divergence: Divergence, pooled: bool) -> Term:
-        return self._divergence(
-            scores.divergence_term(grid, divergence),
-            divergence,
-            pooled,
-            divergence.floor ** (1 / divergence.root),
+        return replace(term, certified=self._certify(grid, divergence)).map(
+            lambda end: min(end, cap)
         )
 
-    def _divergence(
-        self, score: scores.Score, divergence: Divergence, pooled: bool, floor: float
-    ) -> Term:
-        smooth = divergence.is_smooth and divergence.root == 1
-        if needs_support(divergence) and (
-            failure := self._lacks_support(score, divergence, pooled)
-        ):
-            return failure
+    def _term(self, grid: Grid, divergence: Divergence, pooled: bool) -> Term:
+        score = scores.divergence_term(divergence, self.rate, self.averages.runs_per_pool)
+        return self._measure(grid, divergence, pooled, score)[0]
+
+    def _measure(
+        self, grid: Grid, divergence: Divergence, pooled: bool, score: Score, *others: Score
+    ) -> list[Term]:
+        """A score of the divergence, by the method that the runs allow, and others on its tally."""
+        averages, fragile = self.averages, needs_support(divergence)
         if pooled:
-            return self.averages.pooled(
-                score, self.averages.pooled_tally(score), floor=floor, smooth=smooth
-            )
-        if score.grid.exact and not needs_support(divergence) and self.rates.applies:
-            return self.rates.average(score, self.rate, floor)
-        # A root is concave, so an example on which nothing ever varied may hide a rare outcome.
-        cap = scores.revealed_term(divergence, self.rate, divergence.root)
-        hidden = not score.moments and divergence.root > 1 and math.isfinite(cap)
-        rare = (
-            (cap - floor) / self.averages.runs_per_pool ** (1 / divergence.root) if hidden else 0.0
-        )
-        term = self.averages.by_example(
-            score.by_column, score.grid.size, floor=floor, smooth=smooth, rare=rare
-        )
-        return (
-            unresolved(NO_SUPPORT)
-            if needs_support(divergence) and term.status == "ceiling"
-            else term
-        )
-
-    def _lacks_support(
-        self, score: scores.Score, divergence: Divergence, pooled: bool
-    ) -> Term | None:
-        if pooled:
-            counts = self.averages.pooled_tally(score).counts.sum(axis=0, keepdims=True)
+            first, *rest = (averages.pooled(grid, each) for each in (score, *others))
+        elif grid.exact and not fragile and self.rates.applies:
+            first = self.rates.average(grid, score, self.rate)
+            rest = averages.by_example(on_grid(grid, *others), grid.size, *others) if others else []
         else:
-            values, bits = next(self.averages.chunks(self.averages.pools[0], score.grid.size))
-            counts = score.tally(values, bits, np.arange(bits.shape[1]), bits.shape[1]).counts
+            first, *rest = averages.by_example(
+                on_grid(grid, score, *others), grid.size, score, *others
+            )
+        if fragile:
+            too_few = unresolved(NO_SUPPORT) if first.status == "ceiling" else None
+            first = self._empty_entries(grid, divergence, pooled) or too_few or first
+        return [first, *rest]
+
+    def _empty_entries(self, grid: Grid, divergence: Divergence, pooled: bool) -> Term | None:
+        if pooled:
+            counts = self.averages.pooled_tally(grid).counts.sum(axis=0, keepdims=True)
+        else:
+            chunk = next(self.averages.chunks(self.averages.pools[0], grid.size))
+            counts = scores.tally(grid, *chunk, moments=False).counts
         return empty_entries(counts, cell_divergences(counts, divergence), divergence)
 
-    def _spread(self, grid: grids.Grid, pooled: bool) -> Term:
-        score = scores.remainder(grid, self.outputs)
-        if pooled:
-            return self.averages.pooled(score, self.averages.pooled_tally(score), smooth=True)
-        return self.averages.by_example(score.by_column, grid.size, smooth=True)
-
-    def _certify(self, grid: grids.Grid, divergence: Divergence) -> float:
+    def _certify(self, grid: Grid, divergence: Divergence) -> float:
         """For each example apart, which also limits the pooled value. The root is taken last."""
-        if divergence.is_information:
-            means, size = self.averages.batch_means(
-                scores.divergence_term(grid, INFORMATION).by_column, 0
-            )
-            limit = certificates.information_limit(means, size, 2, self.risk)
-            return (divergence.scale * limit) ** divergence.exponent
+        if self.risk is None or divergence not in (MI, TV):
+            return math.inf
+        score = scores.divergence_term(INFORMATION if divergence is MI else TV, self.rate, 1)
+        means, size = self.averages.batch_means(on_grid(grid, score), 0)
         if divergence is TV:
-            means, size = self.averages.batch_means(scores.divergence_term(grid, TV).by_column, 0)
             return certificates.distance_limit(means, size, 1, self.risk)
-        return math.inf
+        return math.sqrt(2 * certificates.information_limit(means, size, 2, self.risk))
 
     @cached_property
     def _singly(self) -> "ExampleBounds":
@@ -191,30 +152,21 @@ class ExampleBounds:
         outputs, averages = self.outputs, self.averages
         if outputs.pairs and outputs.on != "loss-difference":
             return self._singly.distance(pooled=pooled, width=width)
-        grid = self.exact_grid if outputs.width == 1 else grids.ONE_CELL
-        score = scores.in_out_distance(grid or self._fitted_grid(pooled=True), outputs)
-
-        def by_column(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
-            small = grid is not None and grid.size <= 16
-            return (
-                score.by_column(values, bits)
-                if small
-                else outputs.stretch * scores.sorted_distance(values, bits)
-            )
-
+        grid = grids.ONE_CELL if outputs.width > 1 else self.exact_grid or self._fitted_grid(True)
+        score, counted = (
+            scores.in_out_distance(grid, outputs),
+            grid.size <= FEW_CELLS and (grid.exact or outputs.width > 1),
+        )
+        by_column = on_grid(grid, score) if counted else outputs.sorted_distance
         if pooled:
-            term = averages.pooled(score, averages.pooled_tally(score))
+            term = averages.pooled(grid, score)
         elif self.rates.applies:
-            term = self.rates.average(score, self.rate, 0.0)
+            term = self.rates.average(grid, score, self.rate)
         else:
-            term = averages.by_example(by_column, grid.size if grid else 8)
+            (term,) = averages.by_example(by_column, grid.size, score)
         if outputs.width > 1:
             term = term.as_ceiling("vectors in and out of training are coupled independently")
-        if width is not None:
-            term = replace(
-                term,
-                certified=certificates.upper_mean(
-                    averages.batch_means(by_column, width)[0], width, self.risk
-                ),
-            )
+        if width is not None and self.risk is not None:
+            means, _ = averages.batch_means(by_column, width)
+            term = replace(term, certified=certificates.upper_mean(means, width, self.risk))
         return Chain(term)

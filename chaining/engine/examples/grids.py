@@ -11,9 +11,10 @@ from chaining.engine.examples.outputs import SAMPLE, Outputs
 from estimators.partition import grow, principal_axes, squared_norms
 
 AXES = 8
+LATTICE = 2**16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grid:
     label: Callable[[np.ndarray], np.ndarray]  # (r, n, width) values to (r, n) labels
     size: int
@@ -24,15 +25,28 @@ class Grid:
 ONE_CELL = Grid(lambda values: np.zeros(values.shape[:-1], np.intp), 1)
 
 
-def _intervals(edges: np.ndarray, *, exact: bool = False) -> Grid:
-    inner = edges[1:-1] - exact * np.diff(edges[:-1]) / 2
+def _intervals(low: float, high: float, inner: np.ndarray) -> Grid:
+    """Cells of a line. The cuts move to a fine dyadic lattice, so that a table can label."""
+    step = (high - low) / LATTICE or 1.0
+    cuts = np.unique(np.rint((inner - low) / step).clip(1, LATTICE - 1))
+    table = np.searchsorted(cuts, np.arange(LATTICE), side="right")
 
     def label(values: np.ndarray) -> np.ndarray:
-        if len(inner) > 4:
-            return np.searchsorted(inner, values[..., 0], side="right")
-        return sum((values[..., 0] >= edge for edge in inner), np.zeros(values.shape[:-1], np.int8))
+        return table.take(((values[..., 0] - low) / step).astype(np.intp), mode="clip")
 
-    return Grid(label, len(edges) - 1, exact, edges)
+    edges = np.concatenate([[low], np.minimum(low + step * cuts, high), [high]])
+    return Grid(label, len(cuts) + 1, edges=edges)
+
+
+def _values(levels: np.ndarray) -> Grid:
+    between = (levels[1:] + levels[:-1]) / 2
+
+    def label(values: np.ndarray) -> np.ndarray:
+        if len(between) > 4:
+            return np.searchsorted(between, values[..., 0])
+        return sum((values[..., 0] > each for each in between), np.zeros(values.shape[:-1], "i1"))
+
+    return Grid(label, len(levels), True, np.append(levels, levels[-1]))
 
 
 def exact_grid(outputs: Outputs) -> Grid | None:
@@ -42,7 +56,7 @@ def exact_grid(outputs: Outputs) -> Grid | None:
     if outputs.on == "loss-difference":
         levels = np.unique(levels[:, None] - levels)
         levels = levels[np.diff(levels, prepend=-np.inf) > 1e-12 * np.ptp(levels)]
-    line = _intervals(np.append(levels, levels[-1]), exact=True)
+    line = _values(levels)
     return line if outputs.width == 1 else _product(line, outputs.width)
 
 
@@ -55,7 +69,7 @@ def _product(line: Grid, width: int) -> Grid:
 
 
 def dyadic_grid(outputs: Outputs, level: int) -> Grid:
-    line = _intervals(np.linspace(*outputs.span, 2**level + 1))
+    line = _intervals(*outputs.span, np.linspace(*outputs.span, 2**level + 1)[1:-1])
     return line if outputs.width == 1 else _product(line, outputs.width)
 
 
@@ -85,7 +99,7 @@ def _tree(sample: np.ndarray, depth: int, span: tuple[float, float]) -> Grid:
     cuts = [cut for cut, _ in islice(grow((sample - centre) @ axes), depth)]
     if width == 1:
         inner = [cut.centres[cut.normals[:, 0] != 0, 0] + centre for cut in cuts]
-        return _intervals(np.sort(np.concatenate([span, *inner])))
+        return _intervals(*span, np.concatenate([[], *inner]))
 
     def label(values: np.ndarray) -> np.ndarray:
         points = (values.reshape(-1, width) - centre) @ axes

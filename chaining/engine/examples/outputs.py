@@ -38,6 +38,11 @@ class Outputs:
     levels: np.ndarray | None  # the array's values, if it is discrete
     order: np.ndarray | None = None  # a shuffle of the runs' outputs
 
+    def shuffled(self, order: np.ndarray) -> "Outputs":
+        """For the control. The masks move on by a pair too, or an example's count of runs in
+        training would still tell of its outputs."""
+        return replace(self, order=order, member=np.roll(self.member, 2, axis=1))
+
     def singly(self) -> "Outputs":
         """The same array, example by example."""
         return replace(self, pairs=False, on="losses" if self.on == "loss-difference" else self.on)
@@ -76,6 +81,15 @@ class Outputs:
     def stretch(self) -> float:
         """The largest `length` of a step of norm 1."""
         return 1 if not self.pairs else 1 / 2 if self.on == "loss-difference" else math.sqrt(1 / 2)
+
+    def sorted_distance(self, values: np.ndarray, bits: np.ndarray) -> np.ndarray:
+        """(n, 1) the exact W1, as a length, between the two sides of each column of scalars."""
+        rows = np.ascontiguousarray(values[..., 0].T)
+        ones = np.take_along_axis(bits.T, np.argsort(rows), 1).cumsum(axis=1)
+        zeros = np.arange(1, len(bits) + 1) - ones
+        excess = ones / ones[:, -1:].clip(1) - zeros / zeros[:, -1:].clip(1)
+        areas = np.abs(excess[:, :-1]) * np.diff(np.sort(rows))
+        return self.stretch * areas.sum(axis=1, keepdims=True)
 
     @cached_property
     def sample(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from chaining.engine.examples.averages import Averages
+from chaining.engine.examples.grids import Grid
 from chaining.engine.examples.scores import Score, Tally
 from chaining.engine.terms import Term
 from estimators.mixture import Posterior, RateMixture
@@ -92,7 +93,7 @@ class Rates:
             successes, np.vstack([by_side(np.ones_like(bits), bits) for _, bits in self._draws])
         )
 
-    def _score_of(self, score: Score, rate: float, *examples: np.ndarray) -> np.ndarray:
+    def _score_of(self, grid: Grid, score: Score, rate: float, *examples: np.ndarray) -> np.ndarray:
         """The score where each example has these (..., 2) rates, out of training and in it."""
         assert self.outputs.levels is not None
         # In a pair, U = 1 trains on the second example and holds out the first.
@@ -102,7 +103,7 @@ class Rates:
         for column, rates in zip(outcomes.T, sides, strict=True):
             joint = joint * np.where(column[:, None], rates[..., None, :], 1 - rates[..., None, :])
         values = self.outputs.combine(self.outputs.levels[outcomes])
-        to_cells = np.eye(score.grid.size)[score.grid.label(values[None])[0]]
+        to_cells = np.eye(grid.size)[grid.label(values[None])[0]]
         flat = joint.reshape(-1, len(outcomes), 2)
         sums = np.einsum(
             "nou,oc,ow->ncuw",
@@ -114,27 +115,31 @@ class Rates:
         tally = Tally(to_cells.T @ flat, sums, np.sum(values**2, axis=1) @ flat)
         return score.of(tally).reshape(joint.shape[:-2])
 
-    def average(self, score: Score, rate: float, floor: float) -> Term:
-        rates, pairs = self._mixture.rates, self.outputs.pairs
+    def average(self, grid: Grid, score: Score, rate: float) -> Term:
+        rates, pairs, floor = self._mixture.rates, self.outputs.pairs, score.floor
 
         def each(posterior: Posterior) -> np.ndarray:
             used, weights = posterior
             if not pairs:
-                return weights @ self._score_of(score, rate, rates[used])
-            table = self._score_of(score, rate, rates[used, None], rates[used])
+                return weights @ self._score_of(grid, score, rate, rates[used])
+            table = self._score_of(grid, score, rate, rates[used, None], rates[used])
             return np.sum(weights[::2] @ table * weights[1::2], axis=1)
 
         def slopes(posterior: Posterior) -> np.ndarray:
             if not pairs:
-                return self._score_of(score, rate, rates)
+                return self._score_of(grid, score, rate, rates)
             used, masses = posterior[0], posterior[1].mean(axis=0)
-            partners = np.random.default_rng(0).choice(used, 6, p=masses)
-            return 2 * self._score_of(score, rate, rates[:, None], rates[partners]).mean(axis=1)
+            partners = np.random.default_rng(0).choice(used, 3, p=masses)
+            return 2 * self._score_of(grid, score, rate, rates[:, None], rates[partners]).mean(
+                axis=1
+            )
 
         def mean(posterior: Posterior) -> float:
             return float(each(posterior).mean()) - floor
 
-        value, low, high = self._mixture.average(mean, slopes, self.units.quantile(10**6) ** 2)
+        value = low = high = mean(self._mixture.posterior)
+        if self.outputs.order is None:  # a control needs no interval
+            low, high = self._mixture.interval(mean, slopes, self.units.quantile(10**6) ** 2)
         margin = value * (self._correlation / 2 + self._run_noise)
         method = "empirical Bayes over the examples' rates"
         return Term(

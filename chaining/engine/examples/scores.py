@@ -33,32 +33,36 @@ class Tally:
 
 @dataclass(frozen=True)
 class Score:
-    """A statistic of each context, from a tally on a grid."""
+    """A statistic of each context of a tally."""
 
-    grid: Grid
     of: Callable[[Tally], np.ndarray]
-    moments: bool  # it needs the sums of V
+    moments: bool = True  # it needs the sums of V
+    smooth: bool = False  # it has no kink at independence
+    floor: float = 0.0  # its value under independence
+    hidden: float = 0.0  # what a context that scores `floor` may hide in outcomes never seen
 
-    def tally(
-        self, values: np.ndarray, bits: np.ndarray, contexts: np.ndarray, count: int
-    ) -> Tally:
-        labels, size = self.grid.label(values), self.grid.size
-        if size > len(values) and not self.moments and contexts.ndim == 1:
-            labels, size = _renumbered(labels), len(values)
-        keys = ((contexts * size + labels) * 2 + bits).ravel()
-        counts = np.bincount(keys, minlength=count * size * 2).reshape(count, size, 2).astype(float)
-        if not self.moments:
-            return Tally(counts, np.empty((*counts.shape, 0)), np.zeros((count, 2)))
-        sums = cell_sums(keys, values.reshape(len(keys), -1), counts.size).reshape(
-            *counts.shape, -1
-        )
-        squares = np.bincount(
-            (contexts * 2 + bits).ravel(), squared_norms(values).ravel(), 2 * count
-        )
-        return Tally(counts, sums, squares.reshape(count, 2))
 
-    def by_column(self, values: np.ndarray, bits: np.ndarray) -> np.ndarray:
-        return self.of(self.tally(values, bits, np.arange(bits.shape[1]), bits.shape[1]))
+def tally(
+    grid: Grid,
+    values: np.ndarray,
+    bits: np.ndarray,
+    *,
+    moments: bool,
+    by_row: np.ndarray | None = None,
+) -> Tally:
+    """Each column is a context, unless `by_row` gives each row one."""
+    labels, size = grid.label(values), grid.size
+    contexts = np.arange(bits.shape[1]) if by_row is None else by_row[:, None]
+    if size > len(values) and not moments:
+        labels, size = _renumbered(labels), len(values)
+    shape = int(contexts.max()) + 1, size, 2
+    keys = (contexts * (2 * size) + (2 * labels + bits)).ravel()
+    counts = np.bincount(keys, minlength=math.prod(shape)).reshape(shape).astype(float)
+    if not moments:
+        return Tally(counts, np.empty((*shape, 0)), np.zeros(shape[::2]))
+    sums = cell_sums(keys, values.reshape(len(keys), -1), counts.size).reshape(*shape, -1)
+    squares = np.bincount(keys, squared_norms(values).ravel(), counts.size).reshape(shape)
+    return Tally(counts, sums, squares.sum(axis=1))
 
 
 def _renumbered(labels: np.ndarray) -> np.ndarray:
@@ -81,42 +85,48 @@ def _centroids(tally: Tally) -> np.ndarray:
     return tally.sums.sum(axis=2) / np.maximum(tally.counts.sum(axis=2), 1)[..., None]
 
 
-def divergence_term(grid: Grid, divergence: Divergence) -> Score:
+def divergence_term(divergence: Divergence, rate: float, runs: float) -> Score:
     """The term of the table, such as √(2 I(cell; U))."""
+    root = divergence.root
 
     def of(tally: Tally) -> np.ndarray:
-        return np.sum(_masses(tally) * cell_divergences(tally.counts, divergence), axis=1) ** (
-            1 / divergence.root
-        )
+        each = cell_divergences(tally.counts, divergence)
+        return np.sum(_masses(tally) * each, axis=1) ** (1 / root)
 
-    return Score(grid, of, moments=False)
+    # A root is concave, so an outcome too rare to have been seen can still matter.
+    floor, cap = divergence.floor ** (1 / root), revealed_term(divergence, rate, root)
+    hidden = (cap - floor) / runs ** (1 / root) if root > 1 and math.isfinite(cap) else 0.0
+    return Score(of, False, divergence.is_smooth and root == 1, floor, hidden)
 
 
-def first_link(grid: Grid, divergence: Divergence, outputs: Outputs) -> Score:
+def _steps(tally: Tally) -> np.ndarray:
+    """(n, cells, width) from each context's mean to its cells' centroids."""
+    centres = _centroids(tally)
+    return centres - np.sum(_masses(tally)[..., None] * centres, axis=1, keepdims=True)
+
+
+def first_link(divergence: Divergence, outputs: Outputs) -> Score:
     """E[length · D] from the context's mean to its cells' centroids, cell by cell."""
 
     def of(tally: Tally) -> np.ndarray:
-        masses, centres = _masses(tally), _centroids(tally)
-        lengths = outputs.length(
-            centres - np.sum(masses[..., None] * centres, axis=1, keepdims=True)
-        )
-        return np.sum(
-            masses * lengths * cell_divergences(tally.counts, divergence) ** (1 / divergence.root),
-            axis=1,
-        )
+        each = cell_divergences(tally.counts, divergence) ** (1 / divergence.root)
+        return np.sum(_masses(tally) * outputs.length(_steps(tally)) * each, axis=1)
 
-    return Score(grid, of, moments=True)
+    return Score(of)
 
 
-def remainder(grid: Grid, outputs: Outputs) -> Score:
-    """The root mean square length from a cell's centroid to V."""
+def spreads(outputs: Outputs) -> tuple[Score, Score]:
+    """The root mean square lengths of that link, and of the rest of the way to V."""
 
-    def of(tally: Tally) -> np.ndarray:
+    def between(tally: Tally) -> np.ndarray:
+        return np.sqrt(np.sum(_masses(tally) * outputs.length(_steps(tally)) ** 2, axis=1))
+
+    def within(tally: Tally) -> np.ndarray:
         mean_square = tally.squares.sum(axis=1) / np.maximum(tally.counts.sum(axis=(1, 2)), 1)
-        between = np.sum(_masses(tally) * squared_norms(_centroids(tally)), axis=1)
-        return outputs.stretch * np.sqrt((mean_square - between).clip(0))
+        of_centroids = np.sum(_masses(tally) * squared_norms(_centroids(tally)), axis=1)
+        return outputs.stretch * np.sqrt((mean_square - of_centroids).clip(0))
 
-    return Score(grid, of, moments=True)
+    return Score(between, smooth=True), Score(within, smooth=True)
 
 
 def in_out_distance(grid: Grid, outputs: Outputs) -> Score:
@@ -138,19 +148,7 @@ def in_out_distance(grid: Grid, outputs: Outputs) -> Score:
         areas = np.diff(below * grid.edges[1:, None], axis=1, prepend=0) - means[..., 0]
         return outputs.stretch * np.abs(areas[..., 1] - areas[..., 0]).sum(axis=1)
 
-    return Score(grid, of, moments=True)
-
-
-def sorted_distance(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
-    """The exact W1 between the two sides of each column of scalar values."""
-    order = np.argsort(values[..., 0], axis=0)
-    ordered, ones = (
-        np.take_along_axis(values[..., 0], order, 0),
-        np.take_along_axis(bits, order, 0).cumsum(axis=0),
-    )
-    zeros = np.arange(1, len(bits) + 1)[:, None] - ones
-    excess = ones / np.maximum(ones[-1], 1) - zeros / np.maximum(zeros[-1], 1)
-    return np.sum(np.abs(excess[:-1]) * np.diff(ordered, axis=0), axis=0)
+    return Score(of)
 
 
 def revealed_term(divergence: Divergence, rate: float, order: float) -> float:

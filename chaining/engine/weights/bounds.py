@@ -10,7 +10,7 @@ from chaining.engine.chain import Chain, Ladder, follow, link_cost, shortest_pat
 from chaining.engine.design import Design
 from chaining.engine.options import Options
 from chaining.engine.terms import unresolved
-from chaining.engine.weights.cells import CellLadder, Rules, Varying, on_rows
+from chaining.engine.weights.cells import CellLadder, Rules, Varying
 from chaining.engine.weights.channel import Channel, Data
 from chaining.engine.weights.hypotheses import Hypotheses
 from chaining.engine.weights.metric import Metric
@@ -120,13 +120,7 @@ class WeightBounds:
         noise = name != "root" and self.split.possible and (moved or not net.fixed)
         factor = None if varying is None else lambda ends: varying(ends, self.split.rows[part])
         rules = Rules(net, self.paper, moved, self._axes if noise else None, factor, name == "root")
-        points = channel.hypotheses.points
-        return CellLadder(
-            channel,
-            [on_rows(level, sources, points, moved=moved) for level in levels],
-            divergence,
-            rules,
-        )
+        return CellLadder(channel, levels, sources, divergence, rules)
 
     @cached_property
     def _fitted_points(self) -> np.ndarray:
@@ -153,7 +147,9 @@ class WeightBounds:
         for level in net.levels(self.hypotheses.points):
             if levels and (size > MAX_POINTS or (stops_early and lone_share(level.cells) > 0.05)):
                 break
-            levels.append(replace(level, cells=level.cells.astype(np.int32)))
+            levels.append(
+                replace(level, cells=level.cells.astype(np.min_scalar_type(len(level.points))))
+            )
             size += level.points.size
         return levels
 

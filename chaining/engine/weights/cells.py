@@ -38,7 +38,7 @@ class Rules:
     one_link: bool
 
 
-def on_rows(level: Level, rows: np.ndarray, w: np.ndarray, *, moved: bool) -> Level:
+def _on_rows(level: Level, rows: np.ndarray, w: np.ndarray, *, moved: bool) -> Level:
     """The level as these runs occupy it. A centroid may be twice the radius from a point."""
     cells = compact(level.cells[rows])
     if moved:
@@ -48,20 +48,27 @@ def on_rows(level: Level, rows: np.ndarray, w: np.ndarray, *, moved: bool) -> Le
 
 class CellLadder:
     def __init__(
-        self, channel: Channel, levels: list[Level], divergence: Divergence, rules: Rules
+        self,
+        channel: Channel,
+        levels: list[Level],
+        rows: np.ndarray,
+        divergence: Divergence,
+        rules: Rules,
     ) -> None:
+        """`levels` are of all the runs, and `rows` are those whose weights the channel has."""
         self.channel, self.divergence, self.rules = channel, divergence, rules
-        self.levels, self.top, self.w = levels, len(levels) - 1, channel.hypotheses.points
+        self.top, self.w = len(levels) - 1, channel.hypotheses.points
+        self._level = cache(lambda rung: _on_rows(levels[rung], rows, self.w, moved=rules.moved))
         self._profile, self._entropy = cache(self._level_profile), cache(self._level_entropy)
         self._cells = cache(self._conditioning_cells)
 
     def _conditioning_cells(self, rung: int) -> np.ndarray:
         """A link must be known given its cell. Where cells are not nested, that takes both ends."""
-        cells = self.levels[rung].cells
+        cells = self._level(rung).cells
         return (
             cells
             if self.rules.net.nested or not rung
-            else refine(cells, self.levels[rung - 1].cells)
+            else refine(cells, self._level(rung - 1).cells)
         )
 
     def _level_entropy(self, rung: int) -> Term:
@@ -111,11 +118,11 @@ class CellLadder:
         ).by("each split adds at most its entropy")
 
     def _points(self, rung: int) -> np.ndarray:
-        return self.levels[rung].points[self.levels[rung].cells]
+        return self._level(rung).points[self._level(rung).cells]
 
     def _cost(self, start: int, ends: np.ndarray, profile: Profile, inflation: float = 1) -> Term:
         lengths, rules = np.sqrt(squared_norms(ends - self._points(start))) * inflation, self.rules
-        longest = max(self.levels[start].radius, float(lengths.max()))
+        longest = max(self._level(start).radius, float(lengths.max()))
         units, root = self.channel.data.units, self.divergence.root
         if rules.varying:
             return link_cost(
@@ -136,7 +143,7 @@ class CellLadder:
         channel, rules, runs = self.channel, self.rules, len(self.w)
         # A centroid is closer to the runs that made it than to new ones.
         inflation = (
-            math.sqrt(runs / max(runs - len(self.levels[start].points), 1)) if rules.moved else 1
+            math.sqrt(runs / max(runs - len(self._level(start).points), 1)) if rules.moved else 1
         )
         tails = [self._cost(start, self.w, channel.exact(self.divergence), inflation)]
         if self.divergence.is_information and not rules.one_link:
@@ -159,7 +166,7 @@ class CellLadder:
         """The net's own endless chain: radii shrink geometrically, information grows linearly."""
         net, steps = self.rules.net, np.arange(1, 200)
         radii = (
-            self.levels[-1].radius
+            self._level(self.top).radius
             * net.shrink ** (steps - 1)
             * (1 if net.nested else 1 + net.shrink)
         )
@@ -174,11 +181,11 @@ class CellLadder:
     def describe(self, start: int, end: int) -> tuple[int, int | None, float]:
         squares = squared_norms(self._points(end) - self._points(start))
         length = (
-            max(self.levels[start].radius, math.sqrt(squares.max()))
+            max(self._level(start).radius, math.sqrt(squares.max()))
             if self.rules.paper
             else math.sqrt(squares.mean())
         )
-        return end, len(self.levels[end].points), length
+        return end, len(self._level(end).points), length
 
     def remainder(self, start: int) -> float:
         return math.sqrt(squared_norms(self.w - self._points(start)).mean())

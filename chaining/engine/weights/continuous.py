@@ -15,7 +15,7 @@ from chaining.engine.weights.tables import FEW_SPLITS, MAX_ATOMS, Table
 from chaining.engine.weights.views import Observations, Symbols
 from chaining.theory.divergences import Divergence
 from estimators.features import whiten
-from estimators.partition import centroids, compact, lone_share, quantize, residual_share
+from estimators.partition import centroids, lone_share, quantize, residual_share
 from estimators.spacings import spacing_information
 
 ITEMS_PER_ENTRY = 5
@@ -45,16 +45,16 @@ class ContinuousData:
         self, atoms: np.ndarray, cells: np.ndarray, points: np.ndarray | None = None
     ) -> Table:
         atoms = atoms.reshape(len(cells), -1)
-        return Table(Symbols(np.zeros_like(atoms), atoms, points), cells, self.units, self.metric)
+        return Table(
+            Symbols(np.broadcast_to(0, atoms.shape), atoms, points), cells, self.units, self.metric
+        )
 
     @cached_property
     def _codebook(self) -> tuple[np.ndarray, np.ndarray, float]:
         """Atoms, their centroids, and the share of variance lost. Every direction counts alike."""
         points = self.seen.points.reshape(-1, self.seen.points.shape[2])
         white = whiten(points)
-        atoms = (
-            compact(quantize(white, MAX_ATOMS)[-1]) if white.size else np.zeros(len(points), int)
-        )
+        atoms = quantize(white, MAX_ATOMS)[-1] if white.size else np.zeros(len(points), int)
         assert self.seen.data is not None
         centres = centroids(atoms, points).reshape(1, atoms.max() + 1, -1, self.seen.data.shape[2])
         return atoms, centres, residual_share(atoms, white) if white.size else 0.0
@@ -78,9 +78,7 @@ class ContinuousData:
     @cached_property
     def _ladder(self) -> Refinements:
         scores = self.seen.scores
-        return [
-            (compact(atoms), residual_share(atoms, scores)) for atoms in quantize(scores, MAX_ATOMS)
-        ]
+        return [(atoms, residual_share(atoms, scores)) for atoms in quantize(scores, MAX_ATOMS)]
 
     def _density_ratio(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
         """On the coarsest atoms that lose next to nothing, since finer ones add noise."""

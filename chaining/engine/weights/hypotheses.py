@@ -60,7 +60,7 @@ class Hypotheses:
             return []
         scores = _ranked_directions(points)
         ladder = quantize(scores, min(MAX_CELLS, len(points) // RUNS_PER_CELL))
-        return [(compact(cells), residual_share(cells, scores)) for cells in ladder]
+        return [(cells, residual_share(cells, scores)) for cells in ladder]
 
 
 def _ranked_directions(points: np.ndarray) -> np.ndarray:

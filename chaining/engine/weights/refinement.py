@@ -95,8 +95,17 @@ def refine_to_limit(
             )
         extrapolation = Extrapolation(ladder[level][1], ladder[middle][1], divergence)
         if level_off and extrapolation.settled(fine, mid):
+            limit = extrapolation.limit(fine, mid)
+            if dependent and any(
+                _exceeds(measure(cells), limit) for cells, _ in ladder[level + 1 : level + 3]
+            ):
+                continue
             return _as_limit(extrapolation.profile(finest, between)), low
     return None, low
+
+
+def _exceeds(finer: Profile | None, limit: Term) -> bool:
+    return finer is not None and finer(None).low > limit.value
 
 
 def _is_estimate(profile: Profile | None) -> bool:

@@ -53,12 +53,7 @@ def _in_pools(w: np.ndarray, seen: Observations, units: Units) -> Term | None:
     pools = range(min(units.pools.max() + 1, MAX_POOLS))
     terms = [_in_pool(w, seen, units, np.flatnonzero(units.pools == pool)) for pool in pools]
     mean = total(terms).scaled(1 / len(terms))
-    values = np.array([term.value for term in terms])
-    margin = (
-        units.quantile(len(terms) - 1) * values.std(ddof=1) / math.sqrt(len(terms))
-        if units.pools_vary
-        else 0
-    )
+    margin = units.pool_margin(np.array([term.value for term in terms]))
     return Term(mean.value, max(mean.low - margin, 0), mean.high + margin, method=mean.method)
 
 

@@ -1,0 +1,192 @@
+"""Bounds on losses, loss differences and predictions, against slow twins and enumeration."""
+
+import math
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import entr
+from sklearn.metrics import mutual_info_score
+
+from chaining import Runs, estimate
+from chaining.engine.risk import binary_kl_risk, interpolating_risk
+from toys import DIVERGENCES
+
+DIFFERENCE = "mi/pair/loss-difference"
+
+
+def information(law):
+    """Of a joint table whose last axis is U."""
+    return (
+        entr(law.sum(axis=-1)).sum(axis=-1)
+        + entr(law.sum(axis=-2)).sum(axis=-1)
+        - entr(law).sum(axis=(-1, -2))
+    )
+
+
+def difference_bound(out, trained):
+    """The mean of √(2 I(ΔL; U)) for independent 0/1 losses with these error rates."""
+
+    def law(first, second):
+        return np.stack(
+            [
+                first * (1 - second),
+                first * second + (1 - first) * (1 - second),
+                (1 - first) * second,
+            ],
+            axis=-1,
+        )
+
+    joint = np.stack([law(trained[::2], out[1::2]), law(out[::2], trained[1::2])], axis=-1) / 2
+    return np.sqrt(2 * information(joint).clip(0)).mean()
+
+
+def errors(rng, member, out, trained):
+    return rng.random(member.shape) < np.where(member, trained, out)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_thirty_masks_are_enough_for_a_mixture_of_examples(paired_masks, seed):
+    rng = np.random.default_rng(seed)
+    kinds = np.array([(0.02, 0.02), (0.4, 0.3), (0.85, 0.0)])
+    out, trained = kinds[rng.choice(3, 6000, p=rng.dirichlet([6, 3, 1]))].T
+    member = paired_masks(rng, 30, 3000)
+    bound = estimate(
+        Runs(loss=errors(rng, member, out, trained), member=member, paired=True),
+        DIFFERENCE,
+        loss="zero-one",
+    )[DIFFERENCE]
+    truth = difference_bound(out, trained)
+    assert bound.value == pytest.approx(truth, abs=0.015)
+    assert bound.interval[0] <= truth <= bound.interval[1] <= bound.certified
+    assert bound.control < 0.03
+
+
+def test_losses_of_a_pair_that_move_together_get_another_method(paired_masks):
+    rng = np.random.default_rng(0)
+    member, luck = paired_masks(rng, 30, 1000), rng.random((30, 1000)).repeat(2, axis=1)
+    loss = luck < np.where(member, 0.3, 0.4)
+    bound = estimate(Runs(loss=loss, member=member, paired=True), DIFFERENCE)[DIFFERENCE]
+    assert bound.status == "ceiling"
+    assert bound.interval[1] >= math.sqrt(2 * 0.1 * math.log(2))
+
+
+def test_few_runs_give_the_plug_in_values_as_ceilings(paired_masks):
+    rng = np.random.default_rng(1)
+    member = paired_masks(rng, 24, 40)
+    pred, loss = rng.integers(7, size=member.shape), rng.random(member.shape) - 0.2 * member
+    asked = ["mi/pair/predictions", "wasserstein/membership/losses"]
+    f_cmi, distance = estimate(
+        Runs(pred=pred, loss=loss, member=member, paired=True), asked, loss_range=(-1, 1)
+    ).bounds
+    pairs = 7 * pred[:, ::2] + pred[:, 1::2]
+    plug_in = np.mean(
+        [
+            math.sqrt(2 * mutual_info_score(a, u))
+            for a, u in zip(pairs.T, member.T[::2], strict=True)
+        ]
+    )
+    by_scipy = np.mean(
+        [stats.wasserstein_distance(v[u], v[~u]) for v, u in zip(loss.T, member.T, strict=True)]
+    )
+    assert (f_cmi.status, distance.status) == ("ceiling", "ceiling")
+    assert f_cmi.value == pytest.approx(2 * plug_in * 24 / 23)
+    assert distance.value == pytest.approx(by_scipy * 24 / 23)
+
+
+@pytest.mark.parametrize("m", [2, 5])
+def test_the_membership_coefficient(unpaired_masks, m):
+    rng, p = np.random.default_rng(m), m / 10
+    member = unpaired_masks(rng, 20_000, 10, m)
+    runs = Runs(loss=errors(rng, member, 0.5, 0.1), member=member)
+    joint = np.array([[0.5, 0.9], [0.5, 0.1]]) * [1 - p, p]
+    asked = ["mi/membership/losses", "mi/membership/losses/pooled", "wasserstein/membership/losses"]
+    each, pooled, distance = estimate(runs, asked, loss="zero-one").bounds
+    assert each.value == pytest.approx(
+        math.sqrt(2 * information(joint)) / (4 * p * (1 - p)), rel=0.02
+    )
+    assert pooled.value == pytest.approx(each.value, rel=0.01)
+    assert distance.value == pytest.approx(0.4, rel=0.02)
+
+
+@pytest.mark.parametrize("form", ["tight", "paper"])
+@pytest.mark.parametrize("kind", ["continuous", "discrete", "vectors"])
+def test_every_bound_on_outputs_is_above_the_gap(paired_masks, form, kind):
+    rng = np.random.default_rng(len(kind))
+    member = paired_masks(rng, 600, 6)
+    pred = rng.beta(2, 2, member.shape) * np.where(member, rng.uniform(0.2, 1, 12), 1)
+    pred = np.round(3 * pred) / 3 if kind == "discrete" else pred
+    logged = np.stack([pred, rng.random(pred.shape)], axis=2) if kind == "vectors" else pred
+    families = [
+        "pair/losses",
+        "pair/loss-difference",
+        "membership/losses",
+        "pair/loss-difference/pooled",
+        "membership/losses/pooled",
+        "pair/predictions",
+        "membership/predictions",
+    ]
+    asked = [
+        "/".join(parts) + end
+        for parts in product(DIVERGENCES, families)
+        for end in ("", "/chained", "/centred")
+    ]
+    runs = Runs(loss=pred, pred=logged, member=member, paired=True)
+    report = estimate(runs, asked, loss_range=(0, 1), xi={"prediction.lipschitz": 1}, form=form)
+    for bound in report.bounds:
+        assert bound.value is not None or bound.name.startswith("lautum"), bound.name
+        assert bound.value is None or bound.interval[1] >= report.gap.value * 0.99, bound.name
+
+
+def test_a_gap_hidden_inside_a_bin_is_not_lost(unpaired_masks):
+    """Rare, large held-out losses all share the top cell of a coarse grid."""
+    rng = np.random.default_rng(2)
+    member = unpaired_masks(rng, 20, 2000, 1000)
+    loss = rng.random(member.shape) * np.where(~member & (rng.random(member.shape) < 0.01), 200, 1)
+    report = estimate(Runs(loss=loss, member=member), "mi/membership/losses/pooled/chained")
+    assert report.gap.value * 0.95 < report.bounds[0].value < 2 * report.gap.value
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_risk_bounds_hold_for_any_law_of_the_losses(seed):
+    rng = np.random.default_rng(seed)
+    values = np.array([0, rng.random(), 1])
+    given = rng.dirichlet(np.full(9, 0.3), 2).reshape(2, 3, 3)  # the law of (L0, L1) for each U
+    train = (given[0].sum(axis=1) + given[1].sum(axis=0)) @ values / 2
+    risk = (given[0].sum(axis=0) + given[1].sum(axis=1)) @ values / 2
+    assert binary_kl_risk(train, information(given.reshape(2, 9).T / 2), 0.5, pairs=True) >= risk
+
+    p, (out, inside) = rng.uniform(0.1, 0.9), rng.dirichlet(np.full(3, 0.5), 2)
+    nats = information(np.stack([out * (1 - p), inside * p], axis=1))
+    assert binary_kl_risk(inside @ values, nats, p, pairs=False) >= out @ values
+
+    # With no training loss, ΔL is the held-out loss with the sign of U.
+    joint = np.array([[out[2], 0], [out[1], 0], [out[0], out[0]], [0, out[1]], [0, out[2]]]) / 2
+    assert interpolating_risk(information(joint)) >= out @ values - 1e-12
+
+
+def test_an_interpolating_learner_gets_both_risk_bounds(paired_masks):
+    rng = np.random.default_rng(3)
+    member = paired_masks(rng, 40, 500)
+    report = estimate(
+        Runs(loss=errors(rng, member, 0.2, 0), member=member, paired=True), loss="zero-one"
+    )
+    assert report["interpolating/pair/loss-difference"].value == pytest.approx(0.2, abs=0.01)
+    assert 0.2 < report["binary-kl/pair/losses"].value < 0.3
+
+
+def test_complementary_masks_are_one_block_and_pools_are_the_units(unpaired_masks):
+    rng = np.random.default_rng(4)
+    half = unpaired_masks(rng, 20, 400, 200)
+    member = np.stack([half, ~half], axis=1).reshape(40, -1)
+    loss = rng.random(member.shape) - 0.1 * member
+    report = estimate(Runs(loss=loss, member=member))
+    gaps = (
+        (np.mean(loss, 1, where=~member) - np.mean(loss, 1, where=member))
+        .reshape(20, 2)
+        .mean(axis=1)
+    )
+    assert report.blocks == 20
+    assert report.gap.interval == pytest.approx(stats.ttest_1samp(gaps, 0).confidence_interval())
+    assert estimate(Runs(loss=loss, member=member, group=np.arange(40) // 8)).blocks == 5
