@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 COLUMNS = (
     *("Work", "Peer", "Ours", "Peer's time", "Ratio", "Target", "Met"),
@@ -71,7 +72,8 @@ def one_core() -> Iterator[None]:
     cores = os.sched_getaffinity(0)
     _pin({min(cores)})
     try:
-        yield
+        with threadpool_limits(1):  # a pool's idle threads would spin on that core
+            yield
     finally:
         _pin(cores)
 

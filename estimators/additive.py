@@ -14,10 +14,10 @@ import numpy as np
 from estimators.convolution import gaussian_information, shape_factors
 from estimators.features import (
     Block,
+    beyond_linear,
     bins,
     blocks,
     normal_scores,
-    products,
     standardize,
     whiten,
     whitener,
@@ -52,6 +52,7 @@ class AdditiveEstimate:
     above: float
     explained: float  # the mean R² over the directions of W
     fine_structure: bool  # much of the dependence shows only on small cells of the data
+    first_order: bool  # most of the dependence shows in the directions of W themselves
     significant: bool
     complete: bool  # nothing is unexplained, or the data were scanned at a fine resolution
     gaussian_residual: bool
@@ -122,6 +123,7 @@ class AdditiveModel:
             above=float(allowance + slope * (unseen + extra.value)),
             explained=float((shares.sum() + missed.value) / len(shares)),
             fine_structure=missed.value > 0.1 * total.value and missed.value > 0,
+            first_order=extra.value <= max(total.value, 0) + missed.value,
             significant=max(total.score, missed.score, extra.score) > SIGNIFICANT,
             complete=left <= EXACT or self._cells[1],
             gaussian_residual=left <= EXACT or _looks_gaussian(fit.residuals),
@@ -225,31 +227,21 @@ class AdditiveModel:
         It is measured against a truly additive twin: the fit plus the residuals of other runs.
         """
         k, most = fit.outputs.shape[1], min(self.runs // 6, MAX_FEATURES // 4)
-        if k * (k + 3) // 2 > most or fit.basis.shape[1] > most or fit.unexplained.sum() <= EXACT:
+        if 2 * fit.basis.shape[1] > self.runs or fit.unexplained.sum() <= EXACT:
             return NOTHING
         counts = [self._mean(self._bins)] if self._bins.size <= most else []
-        basis = whiten(np.hstack([normal_scores(fit.basis), *counts]))
+        rows = slice(max(1000, 4_000_000 // k**2))
+        basis = whiten(np.hstack([normal_scores(fit.basis), *counts])[rows])
         fitted = fit.outputs - fit.residuals
         twins = [fitted + np.roll(fit.residuals, shift, axis=0) for shift in range(1, TWINS + 1)]
         order = int(np.clip(most // (3 * k), 2, 6))
         real, *others = (
-            regression_share(basis, _beyond_linear(outputs, order))
+            regression_share(basis, beyond_linear(whiten(outputs[rows]), order, most))
             for outputs in (fit.outputs, *twins)
         )
-        excess = real.value - np.mean([other.value for other in others])
-        return Share(float(excess), real.error, real.null_error)
-
-
-def _beyond_linear(outputs: np.ndarray, order: int) -> np.ndarray:
-    """Whitened waves and products of the outputs' ranks, less what the outputs themselves hold."""
-    from scipy.special import ndtr
-
-    scores = normal_scores(outputs)
-    waves = [np.cos(np.pi * degree * ndtr(scores)) for degree in range(1, order + 1)]
-    novel = residuals(
-        whiten(outputs), standardize(np.hstack([*waves, products(scores, squares=False)]))
-    )
-    return whiten(novel[:, novel.std(axis=0) > 1e-3])
+        values = [other.value for other in others]
+        excess, spread = real.value - np.mean(values), float(np.std(values))
+        return Share(float(excess), max(real.error, spread), max(real.null_error, spread))
 
 
 def _half_error(values: np.ndarray) -> float:

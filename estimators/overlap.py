@@ -35,6 +35,8 @@ def explained_share(outputs: np.ndarray, design: Any, blocks: np.ndarray | None 
     runs = len(outputs)
     blocks = np.arange(runs) if blocks is None else blocks
     sizes = np.bincount(blocks)
+    if not outputs.size:
+        return Share(0, 0, 0)
     pairs = runs**2 - sizes @ sizes
     dense = isinstance(design, np.ndarray)
     mean = np.zeros(design.shape[1]) if dense else np.asarray(design.mean(axis=0)).ravel()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from estimators.labels import label_codes
+
 POWER_STEPS = 3
 
 
@@ -34,13 +36,6 @@ def residual_share(cells: np.ndarray, points: np.ndarray) -> float:
     total = squared_norms(centred).sum()
     between = np.bincount(cells) @ squared_norms(centroids(cells, centred))
     return max(0.0, float(1 - between / total)) if total else 0.0
-
-
-def compact(labels: np.ndarray) -> np.ndarray:
-    """Non-negative integer labels renumbered 0..K-1, in their order."""
-    if labels.max() > 8 * labels.size:
-        return np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
-    return (np.cumsum(np.bincount(labels.ravel()) > 0) - 1)[labels]
 
 
 @dataclass(frozen=True)
@@ -96,7 +91,7 @@ def quantize(points: np.ndarray, most: int, *, sample: int = 20_000) -> list[np.
         if cells.max() >= most:
             break
         labels = cut.apply(labels, points)
-        ladder.append(compact(labels).astype(np.int16))
+        ladder.append(label_codes(labels).astype(np.int16))
     return ladder
 
 

@@ -44,6 +44,11 @@ def ground_cost(x: ArrayLike, y: ArrayLike, metric: str = "euclidean") -> np.nda
 
 def transport_cost(a: ArrayLike, b: ArrayLike, cost: ArrayLike) -> float:
     """The least cost of moving the weights `a` (n,) onto `b` (m,), which have the same total."""
+    return solve_transport(a, b, cost)[0]
+
+
+def solve_transport(a: ArrayLike, b: ArrayLike, cost: ArrayLike) -> tuple[float, np.ndarray]:
+    """That least cost, and the dual prices (m,) of `b`'s points."""
     # `ot.emd2` wraps this same solver, at an overhead that dominates small problems.
     from ot.lp.emd_wrap import emd_c
 
@@ -51,16 +56,18 @@ def transport_cost(a: ArrayLike, b: ArrayLike, cost: ArrayLike) -> float:
     mass = _common_mass(a, b, cost)
     largest = _largest_cost(cost)
     if mass == 0 or largest == 0:
-        return 0.0
-    if len(a) < len(b):  # The solver is faster with the larger set first.
+        return 0.0, np.zeros(len(b))
+    if swapped := len(a) < len(b):  # The solver is faster with the larger set first.
         a, b, cost = b, a, cost.T
     nodes = len(a) + len(b)
     # Its tolerances are absolute, so masses and costs are brought to the scale of 1.
     unit_cost = _snap(np.divide(cost, largest, order="C"), nodes)
-    plan, *_, code = emd_c(a / a.sum(), b / b.sum(), unit_cost, _PIVOTS_PER_NODE * nodes, 1)
+    plan, _, first, second, code = emd_c(
+        a / a.sum(), b / b.sum(), unit_cost, _PIVOTS_PER_NODE * nodes, 1
+    )
     if code != _OPTIMAL:
         raise RuntimeError(f"the transport solver stopped short of the optimum (code {code})")
-    return float(np.einsum("ij,ij->", plan, cost) * mass)
+    return float(np.einsum("ij,ij->", plan, cost) * mass), (first if swapped else second) * largest
 
 
 def _snap(unit_cost: np.ndarray, nodes: int) -> np.ndarray:

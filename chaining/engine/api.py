@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from chaining import arguments
 from chaining.cumulants import Cumulant
 from chaining.engine import families
 from chaining.engine.comparison import compare_twins, ranking, uniform_baseline
@@ -64,7 +65,7 @@ def _entry_point(name: str, summary: str, *, twins: bool) -> Callable[..., Repor
             raise InputError(
                 f"the number of jobs must be a whole number other than 0, not {n_jobs!r}"
             )
-        return _report(load(runs), bounds, options, _seed(rng), n_jobs, twins=twins)
+        return _report(load(runs), bounds, options, arguments.seed(rng), n_jobs, twins=twins)
 
     call.__name__ = call.__qualname__ = name
     call.__doc__ = f"""{summary}
@@ -79,18 +80,6 @@ estimate = _entry_point("estimate", "Estimate generalization bounds from a log."
 compare = _entry_point(
     "compare", "Estimate each bound unchained, centred and chained, and say which wins.", twins=True
 )
-
-
-def _seed(rng: Any) -> int:
-    """An integer that the report can record."""
-    if isinstance(rng, Integral) and int(rng) >= 0:
-        return int(rng)
-    try:
-        return int(np.random.default_rng(rng).integers(2**32))
-    except (TypeError, ValueError):
-        raise InputError(
-            f"rng must be a non-negative integer or a Generator, not {rng!r}"
-        ) from None
 
 
 def _report(

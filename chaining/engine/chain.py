@@ -78,13 +78,15 @@ def follow(ladder: Ladder, path: list[int]) -> Chain:
     return Chain(total([*costs, tail]), tuple(links), tail.value, ladder.remainder(path[-1]))
 
 
-def shortest_path(
-    top: int, link: Callable[[int, int], float], tail: Callable[[int], float]
-) -> tuple[float, list[int]]:
-    """Any subset of the levels is a chain too. The cheapest, with its cost."""
-    best = [(0.0, [0])]
-    for end in range(1, top + 1):
-        best.append(
-            min((cost + link(start, end), [*path, end]) for start, (cost, path) in enumerate(best))
-        )
-    return min((cost + tail(path[-1]), path) for cost, path in best)
+def shortest_path(links: np.ndarray, tails: np.ndarray) -> tuple[float, list[int]]:
+    """Any subset of the levels is a chain too. The cheapest, with its cost.
+
+    `links[start, end]` is the cost of a link, and `tails[rung]` that of closing the chain there.
+    """
+    costs, paths = np.zeros(len(tails)), [[0]]
+    for end in range(1, len(tails)):
+        start = int(np.argmin(costs[:end] + links[:end, end]))
+        costs[end] = costs[start] + links[start, end]
+        paths.append([*paths[start], end])
+    last = int(np.argmin(costs + tails))
+    return float(costs[last] + tails[last]), paths[last]

@@ -1,6 +1,7 @@
 """Where each bound's ξ comes from: declared, derived, estimated, or else left as a unit."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.results import Source, Xi
 from chaining.theory.divergences import moment_constant
-from chaining.theory.losses import ONE_LIPSCHITZ, loss_constants
+from chaining.theory.losses import ONE_LIPSCHITZ, REGRESSION, loss_constants
 
 TOLERANCE = 1e-6
 PREDICTION = "prediction.lipschitz"
@@ -33,8 +34,9 @@ class Constants:
         self.runs, self.options, self.metric = runs, options, Metric(options.metric)
         self.evidence = Evidence(runs, options.loss if callable(options.loss) else None)
         self.order = options.power / (options.power - 1)
+        self.data = runs.x if runs.s is None else runs.s
         span, self.known = (
-            loss_constants(options.loss, options.domain)
+            loss_constants(options.loss, self._domain())
             if isinstance(options.loss, str)
             else (None, {})
         )
@@ -45,8 +47,8 @@ class Constants:
             self.known = {
                 key: value for key, value in self.known.items() if not key.endswith("lipschitz")
             }
-        self._check_range()
         self._check_domain()
+        self._check_range()
 
     def on_weights(self, key: str) -> Constant:
         of, kind = key.split(".")
@@ -94,24 +96,16 @@ class Constants:
         }
         return factors.get(kind, {}) | {kind: 1}
 
-    def on_outputs(self, key: str | None, *, alone: bool) -> Constant:
+    def on_outputs(self, key: str | None, *, pairs: bool, alone: bool) -> Constant:
         """`alone` says that no bound on the weights is using the other keys."""
         if key is None:
             return Constant(Xi(1.0, "derived", "none"))
-        stand_ins = (
-            ("gradient.bound", "loss.lipschitz", "gradient.lipschitz")
-            if key == PREDICTION and alone
-            else ()
-        )
+        stand_ins = ("gradient.bound", "loss.lipschitz") if key == PREDICTION and alone else ()
         origin = next((name for name in (key, *stand_ins) if name in self.options.xi), None)
-        loss = self.runs.loss
-        seen = (
-            self.evidence.prediction_slope
-            if key == PREDICTION
-            else None
-            if loss is None
-            else (float(loss.max()) - float(loss.min())) / 2
-        )
+        seen = self.evidence.prediction_slope if key == PREDICTION else None
+        if key != PREDICTION and (loss := self.runs.loss) is not None:
+            # A pair's two losses come from one run. A single example is followed across runs.
+            seen = _half_ranges(loss if pairs else loss.reshape(1, -1))
         source: Source = "derived"
         if origin:
             if not isinstance(value := self.options.xi[origin], float):
@@ -166,29 +160,37 @@ class Constants:
             _refuse_below(key, declared, needed)
 
     def _check_range(self) -> None:
+        source = "declared" if self.options.loss_range else "derived"
         for name in ("loss", "train_loss", "test_loss") if self.span else ():
             _refuse_outside(
-                name, self.runs.arrays.get(name), self.span, "the loss's declared range"
+                name, self.runs.arrays.get(name), self.span, f"the loss's {source} range"
             )
         for name in ("s", "x"):
             _refuse_outside(
                 name, self.runs.arrays.get(name), self.options.data_range, "the declared data range"
             )
 
-    def _check_domain(self) -> None:
+    def _domain(self) -> Mapping[str, float]:
+        """The declared domain. Weights with an intercept meet one more feature, the constant 1."""
         domain, w = self.options.domain, self.runs.w
-        data = self.runs.x if self.runs.s is None else self.runs.s
-        norms = {} if w is None else {"weights": np.einsum("ij,ij->i", w, w, dtype=float)}
-        if data is not None and data.shape[2] > 1:
-            features = data[..., :-1]
-            norms["features"] = np.einsum("gnp,gnp->gn", features, features, dtype=float)
-        for key, squares in norms.items():
-            if key in domain and (largest := float(np.sqrt(squares.max()))) > domain[key] * (
-                1 + TOLERANCE
-            ):
+        if w is None or self.data is None or "features" not in domain:
+            return domain
+        intercept = w.shape[1] % self.data.shape[2] == 0 and w.shape[1] != self.data.shape[2] - 1
+        return {**domain, "features": math.hypot(domain["features"], intercept)}
+
+    def _check_domain(self) -> None:
+        parts = {} if self.runs.w is None else {"weights": self.runs.w}
+        if self.data is not None and self.data.shape[2] > 1:
+            parts["features"] = self.data[..., :-1]
+            if self.options.loss in REGRESSION:
+                parts["targets"] = self.data[..., -1:]
+        for key in parts.keys() & self.options.domain.keys():
+            bound, part = self.options.domain[key], parts[key]
+            largest = math.sqrt(np.einsum("...i,...i->...", part, part, dtype=float).max())
+            if largest > bound * (1 + TOLERANCE):
                 raise InputError(
-                    f"the domain bounds the norm of the {key} by {domain[key]:g}, but the log "
-                    f"has {largest:g}"
+                    f"the domain bounds the norm of the {key} by {bound:g}, but the log has "
+                    f"{largest:g}"
                 )
 
 

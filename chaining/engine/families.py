@@ -13,6 +13,8 @@ from chaining.engine.options import Options
 from chaining.engine.requests import Request
 from chaining.engine.terms import Term
 from chaining.engine.weights.bounds import WeightBounds
+from chaining.errors import InputError
+from chaining.nets import Cells
 from chaining.results import Bound, Gap, Xi
 from chaining.theory.divergences import TV, Divergence
 from chaining.theory.entries import ARRAYS, is_direct
@@ -23,7 +25,10 @@ Sum = Callable[[Divergence, bool], Chain]
 
 
 def example_bounds(design: Design, options: Options, view: str, on: str) -> ExampleBounds:
+    design = design.pool_by_pool() if on == "predictions" else design
     array, member = design.runs.arrays[ARRAYS[on]], design.runs.arrays["member"]
+    if abs(lowest := float(array.min())) > 1000 * (float(array.max()) - lowest):
+        array = array - array.min()  # no bound minds a shift, but sums of squares would
     return ExampleBounds(
         Outputs(array, member, on, view == "pair", few_values(array)), design, options
     )
@@ -32,32 +37,31 @@ def example_bounds(design: Design, options: Options, view: str, on: str) -> Exam
 def on_weights(
     requests: list[Request], design: Design, options: Options, constants: Constants
 ) -> list[Bound]:
-    view = VIEWS[requests[0].name.view]
+    view, m = VIEWS[requests[0].name.view], design.runs.m
     found = [constants.on_weights(str(request.key)) for request in requests]
-    sums = WeightBounds(design, view, options, varying=any(each.varying for each in found))
-    rate = design.rate if view.given or sums.seen.conditional else 0.0
+    varying = any(constant.varying for constant in found)
+    by_run = varying or isinstance(options.net, Cells)
+    sums = WeightBounds(
+        design if by_run else design.without_repeats(), view, options, varying=varying
+    )
+    rate = design.rate if view.given else sums.seen.rate
 
     def bound(request: Request, constant: Constant) -> Bound:
-        cumulant = (
-            options.loss_cumulant
-            if request.key == "loss.subgaussian" and request.name.divergence == "mi"
-            else None
-        )
+        subgaussian = request.key == "loss.subgaussian" and request.name.divergence == "mi"
+        cumulant = options.loss_cumulant if subgaussian else None
+        if cumulant and constant.varying:
+            raise InputError("give either a cumulant or a varying loss.subgaussian, not both")
 
         def total(divergence: Divergence, shuffled: bool) -> Chain:
-            factor = coefficient(divergence, view, design.runs.m, rate)
+            factor = coefficient(divergence, view, m, rate)
             if constant.with_pool and divergence.root == 1:
                 divergence = replace(divergence, root=2)  # Hölder's inequality, across the pools
             chain = sums.chain(request.name.chain, divergence, constant.varying, shuffled=shuffled)
-            if cumulant:
-                # The coefficient times √(2I) is the subgaussian case of the cumulant's inverse.
-                inside = factor * (1 - rate)
-                return Chain(
-                    chain.term.map(
-                        lambda term: cumulant.deviation((inside * term) ** 2 / 2) / (1 - rate)
-                    )
-                )
-            return _scaled(chain, factor)
+            if cumulant is None:
+                return _scaled(chain, factor)
+            # √(2I) is the inverse of the subgaussian cumulant. Take this one's inverse instead.
+            information = chain.term.scaled(factor * (1 - rate)).map(lambda term: term**2 / 2)
+            return Chain(information.map(cumulant.deviation).scaled(1 / (1 - rate)))
 
         xi = Xi(1.0, "declared", f"cumulant {cumulant.name}") if cumulant else constant.xi
         return _assemble(request, total, xi, design)
@@ -70,10 +74,9 @@ def on_outputs(
 ) -> list[Bound]:
     view, on = requests[0].name.view, requests[0].name.on
     real = example_bounds(design, options, view, on)
-    sides = real, ExampleBounds(real.outputs.shuffled(design.shuffle), design, options)
-    width = (
-        constants.span[1] - constants.span[0] if constants.span and on != "predictions" else None
-    )
+    sides = real, real.control()
+    span = None if on == "predictions" else constants.span
+    width = span[1] - span[0] if span else None
 
     def bound(request: Request) -> Bound:
         name = request.name
@@ -87,16 +90,22 @@ def on_outputs(
                 sides[shuffled].chain(name.chain, divergence, pooled=name.pooled), factor
             )
 
-        return _assemble(request, total, constants.on_outputs(request.key, alone=alone).xi, design)
+        return _assemble(
+            request,
+            total,
+            constants.on_outputs(request.key, pairs=view == "pair", alone=alone).xi,
+            design,
+        )
 
     return [bound(request) for request in requests]
 
 
 def _scaled(chain: Chain, factor: float) -> Chain:
+    if not (chain.term.resolved and factor):
+        return Chain(chain.term.scaled(factor))
     links = tuple(replace(link, value=link.value * factor) for link in chain.links)
-    return replace(
-        chain, term=chain.term.scaled(factor), links=links, tail=chain.tail and chain.tail * factor
-    )
+    tail = None if chain.tail is None else chain.tail * factor
+    return Chain(chain.term.scaled(factor), links, tail, chain.tail_length)
 
 
 def _assemble(request: Request, total: Sum, xi: Xi, design: Design) -> Bound:
@@ -105,10 +114,12 @@ def _assemble(request: Request, total: Sum, xi: Xi, design: Design) -> Bound:
         key=lambda found: found[0].term.value,
     )
     chain = _scaled(chain, xi.value)
-    bound = from_term(request.label, chain.term, xi, design)
-    if bound.value is None:
-        return bound
-    control = total(form, True).term.scaled(xi.value)
+    if not chain.term.resolved:
+        return from_term(request.label, chain.term, xi, design)
+    term, control = chain.term, total(form, True).term.scaled(xi.value)
+    if control.status == "estimate" and control.value > term.low and not form.floor:
+        term = replace(term, low=0.0)  # shuffled runs reach it, so it shows no dependence
+    bound = from_term(request.label, term, xi, design)
     bound = replace(
         bound,
         control=control.value if control.resolved else None,
@@ -117,7 +128,10 @@ def _assemble(request: Request, total: Sum, xi: Xi, design: Design) -> Bound:
         tail_length=chain.tail_length,
     )
     if xi.source != "unit" and design.gap and _below(chain.term, design.gap):
-        reason = "it lies below the measured gap, so ξ or an assumption of the bound is wrong"
+        reason = (
+            "it lies below the measured gap, so ξ or an assumption of the bound is wrong, or these "
+            "runs hide some of the dependence"
+        )
         return replace(bound, status="violated", reason=reason)
     return bound
 
@@ -146,7 +160,7 @@ def _below(term: Term, gap: Gap) -> bool:
 
 
 def _advice(term: Term, design: Design) -> str:
-    if term.high - term.value <= 1e-9 * term.value:
+    if term.certified == term.value:
         return "It has no noise: more runs would not change it."
     # Near zero a root halves only when what is under it falls fourfold.
     factor = 16 if term.status == "estimate" and term.low == 0 else 4

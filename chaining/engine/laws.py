@@ -1,7 +1,5 @@
 """From counts of (context, cell, atom) to the divergence of each cell."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from chaining.engine.terms import Term, infinite, unresolved
@@ -15,20 +13,21 @@ def needs_support(divergence: Divergence) -> bool:
     return not divergence.is_transport and bool(np.isinf(divergence.revealed(1.0)))
 
 
-def cell_divergences(
-    counts: np.ndarray,
-    divergence: Divergence,
-    transport: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
-) -> np.ndarray:
-    """(C, K) the divergence between the law of the atoms and their law in a cell; 0 if empty."""
+def conditional_laws(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """μ (C, 1, A), the law of the atoms, and ν (C, K, A), their law in each cell; μ if empty."""
     sizes, margin = counts.sum(axis=2, keepdims=True), counts.sum(axis=1, keepdims=True)
     mu = margin / np.maximum(margin.sum(axis=2, keepdims=True), 1)
+    return mu, np.where(sizes > 0, counts / np.maximum(sizes, 1), mu)
+
+
+def cell_divergences(counts: np.ndarray, divergence: Divergence) -> np.ndarray:
+    """(C, K) an f-divergence between those laws."""
+    mu, nu = conditional_laws(counts)
     if needs_support(divergence):
-        counts = np.where(counts > 0, counts, np.minimum(IMPUTED, sizes * mu))
-        sizes = counts.sum(axis=2, keepdims=True)
-    nu = np.where(sizes > 0, counts / np.maximum(sizes, 1), mu)
-    values = divergence.averaged(transport(mu, nu)) if transport else divergence.between(mu, nu)
-    return np.where(sizes[..., 0] > 0, values, 0)
+        sizes = np.maximum(counts.sum(axis=2, keepdims=True), 1)
+        nu = np.where(nu > 0, nu, np.minimum(IMPUTED / sizes, mu))
+        nu = nu / np.maximum(nu.sum(axis=2, keepdims=True), 1)
+    return divergence.between(mu, nu)
 
 
 def empty_entries(counts: np.ndarray, each: np.ndarray, divergence: Divergence) -> Term | None:
@@ -40,10 +39,9 @@ def empty_entries(counts: np.ndarray, each: np.ndarray, divergence: Divergence) 
         counts == 0, sizes * margin / np.maximum(margin.sum(axis=2, keepdims=True), 1), 0
     )
     glaring = np.where(expected > 5, expected, 0).sum(axis=2)
-    hanging = np.sum(
-        np.minimum(glaring * np.log1p(glaring) * divergence.scale, sizes[..., 0] * each)
-    )
-    if hanging <= 0.1 * np.sum(sizes[..., 0] * each):
+    sums = sizes[..., 0] * each
+    hanging = np.minimum(glaring * np.log1p(glaring) * divergence.scale, sums).sum()
+    if hanging <= 0.1 * sums.sum() and expected.sum() <= 0.01 * sizes.sum():
         return None
     if expected.max() >= 100:
         return infinite(

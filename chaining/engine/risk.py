@@ -9,7 +9,7 @@ from chaining.engine.examples.bounds import INFORMATION
 from chaining.engine.families import example_bounds, from_term
 from chaining.engine.options import Options
 from chaining.engine.terms import Term
-from chaining.results import Bound
+from chaining.results import Bound, Xi
 
 
 def binary_kl_risk(train: float, information: float, rate: float, *, pairs: bool) -> float:
@@ -34,7 +34,7 @@ def risk_bounds(design: Design, options: Options, constants: Constants) -> list[
     low, high = constants.span or (float(loss.min()), float(loss.max()))
     if high == low or design.mean_losses is None:
         return []
-    xi = constants.on_outputs("loss.bound", alone=False).xi
+    xi = Xi((high - low) / 2, "derived" if constants.span else "estimated", "loss.bound")
     train = design.units.mean((design.mean_losses[0] - low).clip(0) / (high - low))
 
     def information(on: str) -> Term:

@@ -51,7 +51,7 @@ class Term:
     def __mul__(self, other: "Term") -> "Term":
         """Keeps this term's status. A factor of exactly 0 gives 0, even against infinity."""
         if other.high == 0:
-            return exactly(0)
+            return replace(exactly(0), certified=math.inf if other.certified else 0.0)
         certified = self.certified * other.certified
         return replace(
             self,

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from chaining.engine.terms import Term
-from estimators.partition import compact
+from estimators.labels import label_codes
 
 BATCHES = 16
 
@@ -29,7 +29,7 @@ class Units:
         seed: int,
         splits: int = BATCHES - 1,
     ) -> None:
-        self.blocks, self.pools = compact(blocks), compact(pools)
+        self.blocks, self.pools = label_codes(blocks), label_codes(pools)
         self.pools_vary, self.confidence, self.seed = pools_vary, confidence, seed
         self._splits = splits
         self.outer = self.pools if pools_vary else self.blocks

@@ -11,7 +11,7 @@ from chaining.arguments import count
 from chaining.errors import InputError
 from chaining.nets.base import Level, Net
 from chaining.nets.checks import MAX_LEVELS, SLACK, as_points
-from chaining.nets.labels import refine
+from estimators.labels import refine
 from estimators.partition import centroids
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from chaining.arguments import count
 from chaining.nets.base import Level, Net
 from chaining.nets.checks import MAX_BITS, as_points
-from chaining.nets.labels import label_rows, one_member, refine
+from estimators.labels import label_packed_rows, one_member, refine
 
 FINEST = 1e-9
 """By default a net goes on until its radius is this share of the first."""
@@ -74,9 +74,9 @@ class DeclaredNet(Net):
         for level in range(self.depth + 1):
             addresses = self._addresses(located, level)
             if not self.nested:
-                cells = label_rows(addresses)
+                cells = label_packed_rows(addresses)
             elif cells.max() + 1 < len(cells):
-                cells = refine(cells, label_rows(addresses % self.base))
+                cells = refine(cells, label_packed_rows(addresses % self.base))
             yield cells, addresses
 
     @abstractmethod

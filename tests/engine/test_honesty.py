@@ -140,3 +140,59 @@ def test_transport_in_ten_dimensions_is_a_ceiling_with_a_lower_value():
     assert (linked.status, null.status) == ("ceiling", "ceiling")
     assert 2 < linked.interval[0] < 0.8 * stats.chi(10).mean() + 0.1 < linked.value
     assert null.interval[0] == 0
+
+
+def test_a_learner_that_uses_only_its_last_points():
+    s = np.random.default_rng(5).normal(size=(10_000, 100))
+    name = "wasserstein/individual/weights/chained"
+    bound = estimate(Runs(w=s[:, -30:].mean(axis=1), s=s), name, xi={"gradient.lipschitz": 1})[name]
+    assert bound.interval[1] > 1 / 100  # the gap of the loss −wx
+
+
+def test_weights_whose_sign_is_arbitrary(paired_masks):
+    """(a, b) and (−a, −b) are one model, with the loss −abx."""
+    rng = np.random.default_rng(6)
+    x, member = rng.choice([-1.0, 1.0], 40), paired_masks(rng, 2000, 20)
+    sign, b = rng.choice([-1, 1], 2000), np.tanh(member @ x / 5)
+    runs = Runs(w=np.stack([sign, sign * b], 1), member=member, paired=True, loss=-b[:, None] * x)
+    report = estimate(runs, f"{NAME}/chained", xi={"gradient.bound": math.sqrt(2)})
+    assert report.bounds[0].value > report.gap.value
+
+
+def test_arbitrary_signs_in_many_dimensions():
+    rng = np.random.default_rng(7)
+    s, sign = rng.normal(size=(2000, 20, 10)), rng.choice([-1, 1], (2000, 10))
+    bound = estimate(Runs(w=np.hstack([sign, sign * s.mean(axis=1)]), s=s), NAME)[NAME]
+    assert bound.value > 0.9 * math.sqrt(20 * GAUSSIAN)
+
+
+@pytest.mark.parametrize("kind", ["rare values", "repeated runs"])
+def test_lone_and_repeated_values_are_no_evidence_of_dependence(kind):
+    rng = np.random.default_rng(8)
+    w, s = rng.normal(size=400), rng.normal(size=(400, 1 if kind == "rare values" else 5))
+    if kind == "rare values":
+        w *= rng.random(400) < 0.04
+    else:
+        w, s = w.repeat(5), s.repeat(5, axis=0)
+    asked = [f"{divergence}/individual/weights" for divergence in ("mi", "wasserstein", "tv")]
+    assert [bound.interval[0] for bound in estimate(Runs(w=w, s=s), asked).bounds] == [0, 0, 0]
+
+
+def test_a_constant_w_is_not_certified_to_stay_constant():
+    s = np.random.default_rng(9).normal(size=(30, 1))
+    bound = estimate(Runs(w=np.zeros(30), s=s), "tv/full/weights", xi={"loss.bound": 1}).bounds[0]
+    assert bound.value == 0
+    assert bound.interval[1] > 2 * 0.03  # a learner that memorises 3% of the time
+    assert bound.certified == 2
+
+
+def test_pools_drawn_from_a_small_data_set_pay_for_its_size(paired_masks):
+    rng = np.random.default_rng(10)
+    data = rng.normal(size=50)
+    x, member = data[rng.random((3000, 50)).argsort(axis=1)[:, :44]], paired_masks(rng, 3000, 22)
+    w = np.mean(x, axis=1, where=member)
+    runs = Runs(
+        w=w, x=x[..., None], member=member, group=np.arange(3000), paired=True, loss=-w[:, None] * x
+    )
+    report = estimate(runs, f"{NAME}/chained", xi={"gradient.subgaussian": 1.2 * data.std()})
+    assert report.bounds[0].value > report.gap.interval[0]

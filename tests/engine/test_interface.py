@@ -199,3 +199,17 @@ def test_odd_but_valid_logs_get_a_report(runs, kind):
     )
     assert all(bound.reason if bound.value is None else bound.value >= 0 for bound in report.bounds)
     assert kind != "constant" or {bound.value for bound in report.bounds} == {0}
+
+
+def test_an_intercept_counts_as_a_feature():
+    rng = np.random.default_rng(2)
+    s, domain = rng.uniform(-0.1, 0.1, (50, 5, 2)), {"weights": 1, "features": 0.1, "targets": 1}
+    found = [
+        estimate(
+            Runs(w=rng.random((50, d)) / 2, s=s), f"{NAME}/chained", loss="absolute", domain=domain
+        )
+        .bounds[0]
+        .xi.value
+        for d in (1, 2)
+    ]
+    assert found == pytest.approx([0.1, math.hypot(0.1, 1)])

@@ -190,3 +190,28 @@ def test_complementary_masks_are_one_block_and_pools_are_the_units(unpaired_mask
     assert report.blocks == 20
     assert report.gap.interval == pytest.approx(stats.ttest_1samp(gaps, 0).confidence_interval())
     assert estimate(Runs(loss=loss, member=member, group=np.arange(40) // 8)).blocks == 5
+
+
+def test_predictions_are_never_merged_across_pools(paired_masks):
+    rng = np.random.default_rng(5)
+    member, group = paired_masks(rng, 500, 10), np.arange(500) // 5
+    labels = rng.integers(2, size=(100, 20))[group]
+    pred = np.where(member, labels, rng.integers(2, size=member.shape))
+    runs = Runs(pred=pred, loss=pred != labels, member=member, group=group, paired=True)
+    report = estimate(runs, "mi/pair/predictions", loss="zero-one")
+    assert report.bounds[0].value > report.gap.value
+
+
+def test_a_shift_of_the_losses_changes_nothing(paired_masks):
+    rng = np.random.default_rng(6)
+    member = paired_masks(rng, 40, 50)
+    loss = rng.random(member.shape) - 0.3 * member
+    asked = ["mi/pair/losses/pooled/chained", "tv/membership/losses/centred"]
+    plain, shifted = (
+        [
+            bound.value
+            for bound in estimate(Runs(loss=loss + shift, member=member, paired=True), asked).bounds
+        ]
+        for shift in (0, 1e8)
+    )
+    assert shifted == pytest.approx(plain, rel=0.01)

@@ -42,6 +42,14 @@ class ExampleBounds:
         self.risk = 1 - options.confidence if outputs.order is None else None
         self._fitted_grid = cache(self._fit_grid)
 
+    def control(self) -> "ExampleBounds":
+        """The same sums, by the same methods, with the outputs shuffled across runs."""
+        shuffled = ExampleBounds(
+            replace(self.outputs, order=self.design.shuffle), self.design, self.options
+        )
+        shuffled.rates.follow(self.rates)
+        return shuffled
+
     def chain(self, kind: str | None, divergence: Divergence, *, pooled: bool) -> Chain:
         if kind is None:
             return Chain(self.unchained(divergence, pooled=pooled))

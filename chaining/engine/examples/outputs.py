@@ -38,11 +38,6 @@ class Outputs:
     levels: np.ndarray | None  # the array's values, if it is discrete
     order: np.ndarray | None = None  # a shuffle of the runs' outputs
 
-    def shuffled(self, order: np.ndarray) -> "Outputs":
-        """For the control. The masks move on by a pair too, or an example's count of runs in
-        training would still tell of its outputs."""
-        return replace(self, order=order, member=np.roll(self.member, 2, axis=1))
-
     def singly(self) -> "Outputs":
         """The same array, example by example."""
         return replace(self, pairs=False, on="losses" if self.on == "loss-difference" else self.on)

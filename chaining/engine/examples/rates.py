@@ -22,6 +22,11 @@ class Rates:
 
     def __init__(self, averages: Averages) -> None:
         self.averages, self.outputs, self.units = averages, averages.outputs, averages.units
+        self._real = self
+
+    def follow(self, real: "Rates") -> None:
+        """A shuffle ties a pair's outcomes to each other, which must not change the method."""
+        self._real = real
 
     @property
     def applies(self) -> bool:
@@ -32,7 +37,7 @@ class Rates:
         return (
             enough
             and 4 <= averages.runs_per_pool <= MAX_RUNS
-            and self._correlation <= MAX_CORRELATION
+            and self._real._correlation <= MAX_CORRELATION
         )
 
     @cached_property
@@ -140,7 +145,7 @@ class Rates:
         value = low = high = mean(self._mixture.posterior)
         if self.outputs.order is None:  # a control needs no interval
             low, high = self._mixture.interval(mean, slopes, self.units.quantile(10**6) ** 2)
-        margin = value * (self._correlation / 2 + self._run_noise)
+        margin = value * (self._real._correlation / 2 + self._run_noise)
         method = "empirical Bayes over the examples' rates"
         return Term(
             floor + value, floor + max(low - margin, 0), floor + high + margin, method=method

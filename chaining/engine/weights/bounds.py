@@ -9,14 +9,14 @@ import numpy as np
 from chaining.engine.chain import Chain, Ladder, follow, link_cost, shortest_path
 from chaining.engine.design import Design
 from chaining.engine.options import Options
-from chaining.engine.terms import unresolved
+from chaining.engine.terms import Term, unresolved
 from chaining.engine.weights.cells import CellLadder, Rules, Varying
-from chaining.engine.weights.channel import Channel, Data
+from chaining.engine.weights.channel import Channel
 from chaining.engine.weights.hypotheses import Hypotheses
 from chaining.engine.weights.metric import Metric
 from chaining.engine.weights.noise import DirectionLadder
 from chaining.engine.weights.smooth import most_directions
-from chaining.engine.weights.split import Split
+from chaining.engine.weights.split import Data, Split
 from chaining.engine.weights.transport import DataLimits
 from chaining.engine.weights.views import Observations
 from chaining.nets import FittedNet, Level, Net
@@ -24,12 +24,13 @@ from chaining.theory.divergences import Divergence
 from chaining.theory.views import View
 from estimators.partition import lone_share, principal_axes
 
+DOUBT = 0.5
 GAIN = 0.03  # a longer chain must promise this much, to be worth evaluating on fewer runs
 MAX_POINTS = 50_000_000  # coordinates of representatives, over all levels
 
 DEPENDENT = (
-    "the points of a sample are not independent, and this bound needs them to be; the individual "
-    "view does not"
+    "the points of a sample or pool are not independent, and this bound needs them to be; use the "
+    "individual view on `s`, or train many runs on each pool"
 )
 
 Route = tuple[str, str, list[int] | None]
@@ -71,7 +72,8 @@ class WeightBounds:
 
     def _needs_independence(self, divergence: Divergence) -> bool:
         averages = self.seen.view.whole_sample and divergence.sample_kind
-        return bool(self.seen.view.given or (averages and not divergence.is_transport))
+        on_pools = self.seen.member is not None  # the held-out points must be fresh ones
+        return bool(on_pools or (averages and not divergence.is_transport))
 
     def _sources(self, part: str, shuffled: bool) -> np.ndarray:
         """The runs whose weights a part's runs are given."""
@@ -155,8 +157,13 @@ class WeightBounds:
 
 
 def _cheapest(ladder: Ladder) -> tuple[float, list[int]]:
-    return shortest_path(
-        ladder.top,
-        lambda start, end: ladder.link(start, end).value,
-        lambda rung: ladder.tail(rung).value,
-    )
+    """Doubt counts as cost, or the search would favour the levels at which it sees least."""
+
+    def cost(term: Term) -> float:
+        return term.value + DOUBT * (term.high - term.value) if term.resolved else math.inf
+
+    rungs = range(ladder.top + 1)
+    links = [
+        [cost(ladder.link(start, end)) if start < end else 0 for end in rungs] for start in rungs
+    ]
+    return shortest_path(np.array(links), np.array([cost(ladder.tail(rung)) for rung in rungs]))

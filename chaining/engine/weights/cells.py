@@ -13,9 +13,9 @@ from chaining.engine.weights import caps
 from chaining.engine.weights.channel import Channel
 from chaining.engine.weights.noise import CAPPED, Spectrum, capped_tail
 from chaining.nets import DeclaredNet, Level, Net
-from chaining.nets.labels import refine
 from chaining.theory.divergences import Divergence
-from estimators.partition import centroids, compact, lone_share, squared_norms
+from estimators.labels import label_codes, refine
+from estimators.partition import centroids, lone_share, squared_norms
 
 LONGEST_LINK = 8  # levels that one link may skip, unless it starts at the root
 BETWEEN = (
@@ -40,7 +40,7 @@ class Rules:
 
 def _on_rows(level: Level, rows: np.ndarray, w: np.ndarray, *, moved: bool) -> Level:
     """The level as these runs occupy it. A centroid may be twice the radius from a point."""
-    cells = compact(level.cells[rows])
+    cells = label_codes(level.cells[rows])
     if moved:
         return Level(cells, centroids(cells, w), 2 * level.radius)
     return Level(cells, level.points[np.flatnonzero(np.bincount(level.cells[rows]))], level.radius)
@@ -60,7 +60,7 @@ class CellLadder:
         self.top, self.w = len(levels) - 1, channel.hypotheses.points
         self._level = cache(lambda rung: _on_rows(levels[rung], rows, self.w, moved=rules.moved))
         self._profile, self._entropy = cache(self._level_profile), cache(self._level_entropy)
-        self._cells = cache(self._conditioning_cells)
+        self._cells, self._measured = cache(self._conditioning_cells), cache(self._measure)
 
     def _conditioning_cells(self, rung: int) -> np.ndarray:
         """A link must be known given its cell. Where cells are not nested, that takes both ends."""
@@ -77,11 +77,11 @@ class CellLadder:
             return self.channel.data.units.mean(caps.surprisals(cells))
         return self._entropy(rung - 1).map(lambda nats: nats + self.rules.net.log_branching)
 
-    def _measured(self, rung: int) -> Profile | None:
+    def _measure(self, rung: int) -> Profile | None:
         """Below cells that are too fine to measure, finer ones can only seem free of dependence."""
         if rung and self.divergence.is_information and self._measured(rung - 1) is None:
             return None
-        return self.channel.measure(self._cells(rung), self.divergence)
+        return self.channel.level(self._cells(rung), self.divergence)
 
     def _level_profile(self, rung: int) -> Profile:
         channel, divergence, cells = self.channel, self.divergence, self._cells(rung)
@@ -130,7 +130,7 @@ class CellLadder:
             )
         if rules.paper:
             return link_cost(longest, profile, root, units)
-        certain = isinstance(rules.net, DeclaredNet) or self.channel.hypotheses.discrete
+        certain = isinstance(rules.net, DeclaredNet)
         return link_cost(lengths, profile, root, units, longest if certain else math.inf)
 
     def link(self, start: int, end: int) -> Term:

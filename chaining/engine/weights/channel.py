@@ -2,25 +2,23 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from chaining.engine.chain import Profile
 from chaining.engine.terms import Term, exactly, infinite, least, unresolved
-from chaining.engine.units import Units
 from chaining.engine.weights import caps, singular
-from chaining.engine.weights.continuous import ContinuousData
 from chaining.engine.weights.hypotheses import Hypotheses
-from chaining.engine.weights.metric import Metric
-from chaining.engine.weights.refinement import refine_to_limit
-from chaining.engine.weights.smooth import smooth_information
+from chaining.engine.weights.refinement import first_fine_level, refine_to_limit
+from chaining.engine.weights.smooth import FEWEST_POSITIONS, smooth_information
+from chaining.engine.weights.split import Data
 from chaining.engine.weights.tables import Table
-from chaining.engine.weights.transport import DataLimits, SampledTransport
-from chaining.engine.weights.views import Observations
 from chaining.theory.divergences import Divergence
 from estimators.additive import AdditiveEstimate
+from estimators.labels import label_codes
 
+RARE = 3  # a value of W seen fewer times shows nothing of its own dependence
 FEW_VALUES = 8  # a W with no more values than this is regressed as one-hot features
 
 IDENTIFIED = (
@@ -28,36 +26,13 @@ IDENTIFIED = (
     "do, as for a deterministic learner"
 )
 TOO_FINE = (
-    "these runs cannot resolve how W depends on the data here; try the individual view, "
-    "a chained bound, losses in a pool design, or many more runs"
+    "these runs cannot resolve how W depends on the data; that takes many more runs, or a bound "
+    "that needs fewer: chained MI in the individual view, or losses in a pool design"
 )
+RARE_VALUES = "rare values of W are taken to reveal their data; more runs would tell"
 SINGULAR = (
     "W is an exact function of continuous data, as far as these runs resolve; chaining is finite"
 )
-
-
-@dataclass(eq=False)
-class Data:
-    """One view of some runs. It does not depend on W, so the shuffled control shares it."""
-
-    seen: Observations
-    units: Units
-    metric: Metric
-    limits: DataLimits
-    risk: float  # the chance that one certified limit may fail
-
-    def take(self, rows: np.ndarray, *, quick: bool) -> "Data":
-        """`quick` is for choosing among chains, where rough intervals do."""
-        units = self.units.take(rows, splits=1) if quick else self.units.take(rows)
-        return replace(self, seen=self.seen.take(rows), units=units)
-
-    @cached_property
-    def continuous(self) -> ContinuousData:
-        return ContinuousData(self.seen, self.units, self.metric)
-
-    @cached_property
-    def sampled(self) -> SampledTransport:
-        return SampledTransport(self.seen, self.units, self.metric)
 
 
 @dataclass(eq=False)
@@ -101,6 +76,15 @@ class Channel:
             return None  # atoms and windows would blur it away
         return data.continuous.profile(cells, divergence)
 
+    def level(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
+        """`measure` for a level of a chain. Neighbours cannot see MI that is spread thinly."""
+        seen = self.data.seen
+        thin = seen.fresh and not seen.view.whole_sample and seen.m >= FEWEST_POSITIONS
+        if not (thin and divergence.is_information and seen.symbols is None and cells.any()):
+            return self.measure(cells, divergence)
+        term = self.smooth(_one_hot(cells), divergence) if cells.max() < FEW_VALUES else None
+        return None if term is None else lambda _: term
+
     def ceiling(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
         """A ceiling that comes from the cells alone."""
         if not divergence.is_transport:
@@ -136,43 +120,73 @@ class Channel:
 
     def _exact(self, divergence: Divergence) -> Profile:
         w, seen = self.hypotheses, self.data.seen
-        if not w.labels.any():
-            return lambda _: exactly(divergence.floor, "W is constant")
         if not (w.discrete or divergence.is_transport) and (tied := self._singular(divergence)):
             return lambda _: tied
-        few = w.labels.max() < FEW_VALUES
-        features = np.eye(w.labels.max() + 1)[w.labels, 1:] if few else w.points
-        smooth = self.smooth(features, divergence) if divergence.is_information else None
+        few = 0 < w.labels.max() < FEW_VALUES
+        features = _one_hot(w.labels) if few else w.points
+        smooth = (
+            self.smooth(features, divergence)
+            if divergence.is_information and w.labels.any()
+            else None
+        )
         if seen.identifiable and not w.discrete:
             return self._capped(divergence, smooth.low if smooth else 0, IDENTIFIED)
-        if w.discrete:
-            direct = self.measure(w.labels, divergence)
-            low = direct(None).low if direct else 0.0
-        elif smooth and (self.control or smooth.width < 0.05 * smooth.value):
-            direct, low = None, 0.0  # the regression left nothing for another method to find
-        else:
-            direct, low = refine_to_limit(
-                w.refinements,
-                lambda cells: self.measure(cells, divergence),
-                divergence,
-                dependent=not divergence.is_bounded
-                and bool(self._additive and self._additive.significant),
-            )
+        if smooth and not w.discrete and (self.control or smooth.width < 0.05 * smooth.value):
+            return lambda _: smooth  # the regression left nothing for cells to find
+        direct, low = self._on_values(divergence) if w.discrete else self._in_the_limit(divergence)
 
-        # Regression sees only what its features see. Cells that find more overrule it.
-        sharper = (
+        # Each method sees only part of what there may be, so the one that finds more prevails.
+        by_cells = direct(None) if direct else unresolved(TOO_FINE)
+        if (
             smooth
-            and direct
-            and direct(None).width < smooth.width
-            and smooth.low <= direct(None).high
-        )
-        if smooth and low <= (smooth.value + smooth.high) / 2 and not sharper:
-            term = replace(smooth, certified=direct(None).certified if direct else math.inf)
-            return lambda _: term
+            and low <= (smooth.value + smooth.high) / 2
+            and (smooth.width <= by_cells.width or smooth.low > by_cells.high)
+        ):
+            return lambda _: replace(smooth, certified=by_cells.certified)
         if direct is None:
             return self._capped(divergence, low, TOO_FINE)
         own = self._own_data(divergence)
         return lambda weights: _within(direct(weights), own(weights))
+
+    def _on_values(self, divergence: Divergence) -> tuple[Profile | None, float]:
+        """Discrete W. Its rare values, and those not yet seen, may reveal anything."""
+        labels = self.hypotheses.labels
+        sizes, runs = np.bincount(labels), len(labels)
+        rare = sizes[labels] < RARE
+        common = self.measure(label_codes(np.where(rare, sizes.argmax(), labels)), divergence)
+        if common is None or rare.mean() > 0.2:
+            return None, 0.0
+        own = self._own_data(divergence)
+        most = math.inf if divergence.is_transport else float(divergence.revealed(math.log(runs)))
+
+        def average(weights: np.ndarray | None) -> Term:
+            term, top = common(weights), min(own(weights).high, most)
+            share = float(
+                np.average(rare, weights=weights if weights is not None and weights.any() else None)
+            )
+            unseen = 3 / runs if sizes.max() == np.count_nonzero(~rare) else 0  # one value so far
+            if not (term.resolved and share + unseen):
+                return term
+            if math.isinf(top):
+                return unresolved(TOO_FINE)
+            added = share * top * (divergence.root == 1)
+            high, method = (
+                term.high + (share + unseen) * top,
+                term.method or "W has one usual value",
+            )
+            term = Term(term.value + added, term.low, high, term.status, method, term.reason)
+            return term.as_ceiling(RARE_VALUES, term.low) if 2 * added > term.value else term
+
+        return average, common(None).low
+
+    def _in_the_limit(self, divergence: Divergence) -> tuple[Profile | None, float]:
+        dependent = not divergence.is_bounded and bool(
+            self._additive and self._additive.significant
+        )
+        ladder, measure = self.hypotheses.refinements, partial(self.measure, divergence=divergence)
+        if self.control:
+            return first_fine_level(ladder, measure), 0.0
+        return refine_to_limit(ladder, measure, divergence, dependent=dependent)
 
     def _singular(self, divergence: Divergence) -> Term | None:
         top = float(divergence.revealed(math.inf))
@@ -203,6 +217,10 @@ class Channel:
             return term.as_ceiling(reason, below)
 
         return average
+
+
+def _one_hot(labels: np.ndarray) -> np.ndarray:
+    return np.eye(labels.max() + 1)[labels, 1:]
 
 
 def _within(estimate: Term, ceiling: Term) -> Term:

@@ -11,13 +11,14 @@ from chaining.engine.terms import Term
 from chaining.engine.units import Units
 from chaining.engine.weights.metric import Metric
 from chaining.engine.weights.refinement import COARSE, Extrapolation, Refinements, coarser
-from chaining.engine.weights.tables import FEW_SPLITS, MAX_ATOMS, Table
+from chaining.engine.weights.tables import MAX_ATOMS, Table
 from chaining.engine.weights.views import Observations, Symbols
 from chaining.theory.divergences import Divergence
 from estimators.features import whiten
 from estimators.partition import centroids, lone_share, quantize, residual_share
 from estimators.spacings import spacing_information
 
+FEW_SPLITS = 7  # of many points, where each split takes a sort
 ITEMS_PER_ENTRY = 5
 ROUGH = 1.6  # the largest correction that is made, as a multiple of what the spacings find
 SHARP = "the finest levels are at the limit of what these runs resolve; more runs would tell"
@@ -54,7 +55,8 @@ class ContinuousData:
         """Atoms, their centroids, and the share of variance lost. Every direction counts alike."""
         points = self.seen.points.reshape(-1, self.seen.points.shape[2])
         white = whiten(points)
-        atoms = quantize(white, MAX_ATOMS)[-1] if white.size else np.zeros(len(points), int)
+        most = MAX_ATOMS if white.shape[1] != 2 else int(np.clip(len(points) // 16, 64, MAX_ATOMS))
+        atoms = quantize(white, most)[-1] if white.size else np.zeros(len(points), int)
         assert self.seen.data is not None
         centres = centroids(atoms, points).reshape(1, atoms.max() + 1, -1, self.seen.data.shape[2])
         return atoms, centres, residual_share(atoms, white) if white.size else 0.0

@@ -7,10 +7,10 @@ import numpy as np
 
 from chaining.engine.design import CHUNK
 from chaining.engine.weights.views import DISCRETE
-from estimators.features import normal_scores
+from estimators.features import normal_scores, standardize
+from estimators.labels import label_codes
 from estimators.partition import (
     centroids,
-    compact,
     distinct,
     lone_share,
     principal_axes,
@@ -35,7 +35,7 @@ class Hypotheses:
         return Hypotheses(points, distinct(w), w.shape[1])
 
     def take(self, rows: np.ndarray) -> "Hypotheses":
-        return Hypotheses(self.points[rows], compact(self.labels[rows]), self.dimension)
+        return Hypotheses(self.points[rows], label_codes(self.labels[rows]), self.dimension)
 
     def centred_in(self, pools: np.ndarray) -> "Hypotheses":
         """With the pool held fixed, each pool's chain may start from its own mean."""
@@ -65,7 +65,7 @@ class Hypotheses:
 
 def _ranked_directions(points: np.ndarray) -> np.ndarray:
     """Principal coordinates by rank, so that no direction is overlooked for being short."""
-    coordinates = points @ principal_axes(points)
+    coordinates = standardize(points) @ principal_axes(standardize(points))
     spread = coordinates.std(axis=0)
     return normal_scores(coordinates[:, spread >= 1e-6 * spread.max()])
 

@@ -43,7 +43,9 @@ class Spectrum:
         return Spectrum(np.append(along, rest), np.append(np.ones(len(along)), others))
 
 
-def noise_tail(spectrum: Spectrum, term: Callable[[float], float], closing: float) -> float:
+def noise_tail(
+    spectrum: Spectrum, term: Callable[[np.ndarray], np.ndarray], closing: float
+) -> float:
     """The cheapest chain that takes away these variances, by reverse water-filling.
 
     `term(gain)` is the divergence term once the noise has revealed `gain` more nats, and `closing`
@@ -55,19 +57,12 @@ def noise_tail(spectrum: Spectrum, term: Callable[[float], float], closing: floa
     water = variances.max() * 0.5 ** np.arange(OCTAVES + 1)[:, None]
     left = np.minimum(variances, water) @ copies
     gain = np.log(np.maximum(variances / water, 1)) @ copies / 2
-    terms = [min(term(nats), closing) for nats in gain]
     # Past the last rung each step quarters the variance, and adds at most log 2 per direction.
     steps = np.arange(1, 60)
-    endless = 0.5 ** (steps - 1) @ np.array(
-        [term(gain[-1] + k * copies.sum() * math.log(2)) for k in steps]
-    )
-
-    def tail(rung: int) -> float:
-        return math.sqrt(left[rung]) * min(closing, endless if rung == OCTAVES else math.inf)
-
-    return shortest_path(
-        OCTAVES, lambda start, end: math.sqrt(left[start] - left[end]) * terms[end], tail
-    )[0]
+    endless = 0.5 ** (steps - 1) @ term(gain[-1] + steps * copies.sum() * math.log(2))
+    tails = np.sqrt(left) * np.append(np.full(OCTAVES, closing), min(closing, endless))
+    lengths = np.sqrt((left[:, None] - left).clip(0))
+    return shortest_path(lengths * np.minimum(term(gain), closing), tails)[0]
 
 
 def capped_tail(
@@ -84,8 +79,8 @@ def capped_tail(
     def tail(information: float, closing: float) -> float:
         return noise_tail(
             spectrum,
-            lambda gain: math.sqrt(
-                min(information + scale * gain, scale * share * (entropy + gain))
+            lambda gain: np.sqrt(
+                np.minimum(information + scale * gain, scale * share * (entropy + gain))
             ),
             math.sqrt(closing),
         )

@@ -70,10 +70,7 @@ def refine_to_limit(
 
     Where dependence is known and could be infinite, a rise lost in noise is no levelling off.
     """
-    enough = (k for k, (cells, share) in enumerate(ladder) if share <= FINE and cells.max() >= 15)
-    start = next(enough, len(ladder) - 1)
-    while start > 1 and not _is_estimate(measure(ladder[start][0])):
-        start -= 1
+    start = _start(ladder, measure)
     low, rise = 0.0, math.inf
     for level in range(max(start, 1), len(ladder)):
         middle = coarser(ladder, level)
@@ -84,7 +81,11 @@ def refine_to_limit(
             break
         fine, mid = finest(None), between(None)
         low, noise = max(low, fine.low), fine.width / 2
-        if fine.status != "estimate" or noise > rise / 2 or ladder[level][1] > COARSE:
+        if (
+            {fine.status, mid.status} != {"estimate"}
+            or noise > rise / 2
+            or ladder[level][1] > COARSE
+        ):
             break
         rise, earlier = fine.value - mid.value, mid.value - coarsest(None).value
         level_off = rise <= max(0.7 * earlier, noise)
@@ -104,8 +105,25 @@ def refine_to_limit(
     return None, low
 
 
+def _start(ladder: Refinements, measure: Callable[[np.ndarray], Profile | None]) -> int:
+    """The first level that is fine enough, or the last one above it that can be estimated."""
+    enough = (k for k, (cells, share) in enumerate(ladder) if share <= FINE and cells.max() >= 15)
+    start = next(enough, len(ladder) - 1)
+    while start > 1 and not _is_estimate(measure(ladder[start][0])):
+        start -= 1
+    return start
+
+
+def first_fine_level(
+    ladder: Refinements, measure: Callable[[np.ndarray], Profile | None]
+) -> Profile | None:
+    """For a control, which has nothing to level off at."""
+    start = _start(ladder, measure)
+    return measure(ladder[start][0]) if start > 0 and ladder[start][1] <= COARSE else None
+
+
 def _exceeds(finer: Profile | None, limit: Term) -> bool:
-    return finer is not None and finer(None).low > limit.value
+    return finer is not None and finer(None).value > limit.high
 
 
 def _is_estimate(profile: Profile | None) -> bool:

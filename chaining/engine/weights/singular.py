@@ -5,7 +5,7 @@ import numpy as np
 from chaining.engine.weights.views import Observations
 from estimators.features import products, standardize
 
-PATCHES = 100
+PATCHES = 48
 MAX_LOCAL_DIMENSION = 4
 
 
@@ -13,17 +13,15 @@ def is_function_of_data(w: np.ndarray, seen: Observations) -> bool:
     """Whether Z, the whole sample, determines W, as far as these runs can resolve."""
     if not seen.fresh or seen.values is not None or not (seen.view.whole_sample or seen.m == 1):
         return False
-    if seen.additive.is_exact(w):
-        return True
     if not seen.low_dimensional or (q := seen.points.shape[2]) > MAX_LOCAL_DIMENSION:
-        return False
+        return seen.additive.is_exact(w)
     size = (q + 1) * (q + 2) + 4
     if len(w) < 16 * size:
-        return False
+        return seen.additive.is_exact(w)
     # Noise is the same at every scale, while a smooth function's misfit shrinks with the patch.
-    z, w = seen.points[seen.order, 0], standardize(w[:, :32])[seen.order]
-    small, large = _local_misfit(z, w, size), _local_misfit(z, w, 4 * size)
-    return small <= 1e-6 or small <= min(0.4 * large, 0.01)
+    z, values = seen.points[seen.order, 0], standardize(w[:, :32])[seen.order]
+    small, large = _local_misfit(z, values, size), _local_misfit(z, values, 4 * size)
+    return small <= 1e-6 or small <= min(0.4 * large, 0.01) or seen.additive.is_exact(w)
 
 
 def _local_misfit(z: np.ndarray, w: np.ndarray, size: int) -> float:

@@ -8,14 +8,19 @@ from chaining.engine.terms import Term, total
 from chaining.engine.units import Units
 from chaining.engine.weights.views import Observations
 from estimators.convolution import gaussian_information
-from estimators.features import normal_scores, whiten
+from estimators.features import beyond_linear, normal_scores, whiten
+from estimators.labels import label_codes
 from estimators.overlap import explained_share
-from estimators.partition import compact
+from estimators.regression import SIGNIFICANT
 
 RUNS_PER_FEATURE = 6
 MAX_POOLS = 32
 FEWEST_POSITIONS = (
     4  # with fewer, dependence is not weak, and the residual must be visibly Gaussian
+)
+SYMMETRIC = (
+    "the data show mostly in products of the weights, as when their sign or order is arbitrary; "
+    "fix those, or log predictions or losses"
 )
 FIRST_ORDER = 0.05  # allows for the terms of higher order in a pool
 
@@ -27,19 +32,24 @@ def smooth_information(
     if seen.view.whole_sample and seen.m > 1:
         return None
     if seen.conditional:
-        return _in_pools(w, seen, units)
+        in_pools = _in_pools(w, seen, units)
+        return in_pools if in_pools and (in_pools.low > 0 or control) else None
     if not (seen.fresh and seen.independent) or units.count < len(w):
         return None
-    found = seen.additive.information(w)
+    few_positions = seen.m < FEWEST_POSITIONS
+    found = None if control and few_positions else seen.additive.information(w)
     if found is None or not (found.significant or found.complete or control):
         return None
-    if seen.m < FEWEST_POSITIONS and not (found.gaussian_residual and found.explained > 0.1):
+    if few_positions and not (found.gaussian_residual and found.explained > 0.1):
         return None
     margin = units.quantile(len(w) - 2) * found.error
     low = max(found.value - margin - found.below, 0) if found.significant else 0.0
     features, explained = ", ".join(found.features), max(found.explained, 0)
     method = f"additive regression on {features} features (R² {explained:.2f})"
-    return Term(found.value, low, found.value + margin + found.above, method=method)
+    high = found.value + margin + found.above
+    if not found.first_order:
+        return Term(high, low, high, "ceiling", method, SYMMETRIC)
+    return Term(found.value, low, high, method=method)
 
 
 def most_directions(units: Units) -> int:
@@ -61,8 +71,7 @@ def _in_pool(w: np.ndarray, seen: Observations, units: Units, rows: np.ndarray) 
     """To first order I is half of χ², which sums squared covariances of W with the masks."""
     assert seen.member is not None
     runs, size, rate = len(rows), seen.pool_size, seen.m / seen.pool_size
-    scores = normal_scores(w[rows])
-    families = [w[rows], scores, scores**2][: runs // RUNS_PER_FEATURE // w.shape[1]]
+    families = [w[rows], normal_scores(w[rows])][: runs // RUNS_PER_FEATURE // w.shape[1]]
     outputs = whiten(np.hstack(families))
     if seen.paired:
         masks = seen.member[rows, ::2] * np.float32(2) - 1
@@ -71,10 +80,19 @@ def _in_pool(w: np.ndarray, seen: Observations, units: Units, rows: np.ndarray) 
         variance = rate * (1 - rate) * size / (size - 1)
         masks = (seen.member[rows] - np.float32(rate)) / np.float32(math.sqrt(variance))
         positions = (size - 1) * (1 if seen.view.name == "membership" else rate / (1 - rate))
-    share = explained_share(outputs, masks, compact(units.blocks[rows]))
-    leverage = 1 - (outputs.shape[1] + 1) / runs
-    margin = units.quantile(runs - 2) * share.error
-    ends = np.array([share.value, share.value - margin, max(share.value, 0) + margin]) / leverage
+    blocks, leverage = label_codes(units.blocks[rows]), 1 - (outputs.shape[1] + 1) / runs
+    share = explained_share(outputs, masks, blocks)
+    found, error = share.value / leverage, share.error / leverage
+    few = slice(max(1000, 4_000_000 // w.shape[1] ** 2))
+    products = beyond_linear(whiten(w[rows][few]), 2, runs // RUNS_PER_FEATURE)
+    if (
+        more := explained_share(products, masks[few], label_codes(blocks[few]))
+    ).score > SIGNIFICANT:
+        found, error = found + more.value / leverage, math.hypot(error, more.error / leverage)
+
+    # What the masks leave unexplained may be the learner's noise, or dependence of higher order.
+    margin = units.quantile(runs - 2) * error
+    ends = np.array([found, found - margin, max(found + margin, whiten(w[rows]).shape[1])])
     value, low, high = gaussian_information(np.clip(ends / positions, 0, None), 1)
     method = "covariances of W with the masks, across runs"
     return Term(value, low * (1 - FIRST_ORDER), high * (1 + FIRST_ORDER), method=method)

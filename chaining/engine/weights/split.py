@@ -1,16 +1,45 @@
 """Runs that choose a net and its levels, and the other runs, which evaluate them."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from chaining.engine.weights.channel import Data
+from chaining.engine.units import Units
+from chaining.engine.weights.continuous import ContinuousData
+from chaining.engine.weights.metric import Metric
+from chaining.engine.weights.transport import DataLimits, SampledTransport
+from chaining.engine.weights.views import Observations
 
 FEWEST_TO_SPLIT = 8  # blocks in each pool; with fewer there is nothing to fit a net on
 MAX_FITTED = 50_000
 MAX_PROBED = 2_000  # runs that choose the levels, unless the divergence is MI
 CERTIFIED_TERMS = 64  # a chain's terms share the risk that their certified limits fail
+
+
+@dataclass(eq=False)
+class Data:
+    """One view of some runs. It does not depend on W, so the shuffled control shares it."""
+
+    seen: Observations
+    units: Units
+    metric: Metric
+    limits: DataLimits
+    risk: float  # the chance that one certified limit may fail
+
+    def take(self, rows: np.ndarray, *, quick: bool) -> "Data":
+        """`quick` is for choosing among chains, where rough intervals do."""
+        units = self.units.take(rows, splits=1) if quick else self.units.take(rows)
+        return replace(self, seen=self.seen.take(rows), units=units)
+
+    @cached_property
+    def continuous(self) -> ContinuousData:
+        return ContinuousData(self.seen, self.units, self.metric)
+
+    @cached_property
+    def sampled(self) -> SampledTransport:
+        return SampledTransport(self.seen, self.units, self.metric)
 
 
 class Split:

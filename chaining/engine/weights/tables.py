@@ -8,18 +8,19 @@ import numpy as np
 
 from chaining.engine import certificates
 from chaining.engine.chain import Profile
-from chaining.engine.laws import cell_divergences, empty_entries
+from chaining.engine.laws import cell_divergences, conditional_laws, empty_entries
 from chaining.engine.terms import Term
 from chaining.engine.units import Units
+from chaining.engine.weights.atoms import AtomTransport
 from chaining.engine.weights.metric import Metric
 from chaining.engine.weights.views import Symbols
 from chaining.theory.divergences import MI, TV, WASSERSTEIN, Divergence
-from estimators.transport import transport_cost
+from estimators.labels import refine
+from estimators.partition import lone_share
 
 MAX_ENTRIES = 600_000
 MAX_SOLVES = 300  # transport problems per table, on as many as MAX_ATOMS atoms
 MAX_ATOMS = 256
-FEW_SPLITS = 7  # where each split costs a round of transport problems
 SPARSE = 0.2  # the largest share of the items that may be alone in their entry
 
 
@@ -48,13 +49,10 @@ class Table:
     def _whole(self) -> np.ndarray:
         return self._batches.sum(axis=0, dtype=float)
 
-    @property
-    def _closed_form(self) -> bool:
-        """Whether transport needs no solver: between two atoms, or along one line."""
-        points = self.symbols.points
-        return points is not None and (
-            self.shape[2] <= 2 or (points[0, 0].size == 1 and self.metric.is_norm)
-        )
+    @cached_property
+    def _transport(self) -> AtomTransport:
+        assert self.symbols.points is not None
+        return AtomTransport(self.symbols.points, self.metric)
 
     def supports(self, divergence: Divergence) -> bool:
         """Whether the table is small enough to hold, and full enough for its bias to show."""
@@ -63,8 +61,10 @@ class Table:
             return False
         if divergence.is_transport:
             affordable = atoms <= MAX_ATOMS and contexts * cells * (8 + atoms) <= MAX_SOLVES * 64
-            if self.symbols.points is None or not (self._closed_form or affordable):
+            if self.symbols.points is None or not (self._transport.closed_form or affordable):
                 return False
+        if self.symbols.by_pool and lone_share(refine(self.units.pools, self.cells), 8) > SPARSE:
+            return False
         # A distance is steady once each cell has enough items; a density ratio needs each entry.
         counts = self._whole.sum(axis=2) if divergence.is_transport else self._whole
         return bool(
@@ -73,58 +73,40 @@ class Table:
 
     def _divergences(self, counts: np.ndarray, divergence: Divergence) -> np.ndarray:
         """(C, K) the divergence in each context and cell."""
-        return cell_divergences(
-            counts, divergence, self._transport if divergence.is_transport else None
+        if divergence.is_transport:
+            return divergence.averaged(self._transport.distances(*conditional_laws(counts)))
+        return cell_divergences(counts, divergence)
+
+    def _estimates(self, divergence: Divergence) -> tuple[np.ndarray, np.ndarray]:
+        """The (C, K) divergences, and each cell's (2S, K) share of their mean on half-samples."""
+        halves = self.units.halves.reshape(-1, len(self._batches))
+        parts = [self._batches[half].sum(axis=0, dtype=float) for half in halves]
+        if not divergence.is_transport or self._transport.closed_form:
+            split = [_by_cell(part, self._divergences(part, divergence)) for part in parts]
+            return self._divergences(self._whole, divergence), np.array(split)
+
+        # The potentials of the whole give the halves to first order, which shows their variance.
+        # One split that is solved afresh shows their bias.
+        potentials = self._transport.potentials(*conditional_laws(self._whole))
+
+        def along(counts: np.ndarray) -> np.ndarray:
+            mu, nu = conditional_laws(counts)
+            return divergence.averaged(np.sum(potentials * (nu - mu), axis=2))
+
+        linear = np.array([_by_cell(part, along(part)) for part in parts])
+        solved = np.array(
+            [_by_cell(part, self._divergences(part, divergence)) for part in parts[:2]]
         )
-
-    @cached_property
-    def _costs(self) -> np.ndarray:
-        assert self.symbols.points is not None
-        return np.stack([self.metric.matrix(points, points) for points in self.symbols.points])
-
-    def _transport(self, mu: np.ndarray, nu: np.ndarray) -> np.ndarray:
-        points, excess = self.symbols.points, nu - mu
-        assert points is not None
-        if self.shape[2] <= 2:
-            return (
-                np.abs(excess[..., 0]) * self.metric.between(points[:, 0], points[:, -1])[:, None]
-            )
-        if self._closed_form:
-            order = np.argsort(points[:, None, :, 0, 0], axis=2)
-            gaps = np.diff(np.take_along_axis(points[:, None, :, 0, 0], order, axis=2))
-            return np.sum(
-                np.abs(np.take_along_axis(excess, order, 2).cumsum(axis=2)[..., :-1]) * gaps, axis=2
-            )
-        # Under a metric, the mass that the two laws share need not move.
-        costs = np.zeros(excess.shape[:2])
-        for context, cell in np.argwhere(np.abs(excess).max(axis=2) > 1e-9):
-            row = excess[context, cell]
-            gain, loss = row > 0, row < 0
-            costs[context, cell] = transport_cost(
-                row[gain], -row[loss], self._costs[context][gain][:, loss]
-            )
-        return costs
+        return along(self._whole).clip(0), linear + (solved - linear[:2]).mean(axis=0)
 
     def profile(self, divergence: Divergence, risk: float | None) -> Profile:
         """`risk` asks for a certified limit that fails with at most that probability."""
-        slow = divergence.is_transport and not self._closed_form
-        halves = self.units.halves[: FEW_SPLITS if slow else None]
-        each = self._divergences(self._whole, divergence)
+        each, split = self._estimates(divergence)
         if failure := empty_entries(self._whole, each, divergence):
             return lambda _: failure
 
-        def by_cell(counts: np.ndarray, values: np.ndarray) -> np.ndarray:
-            sizes = counts.sum(axis=2)
-            return (sizes * values).sum(axis=0) / max(sizes.sum(), 1)
-
-        whole = by_cell(self._whole, each)
-        parts = (
-            self._batches[half].sum(axis=0, dtype=float)
-            for half in halves.reshape(-1, halves.shape[2])
-        )
-        split = np.array([by_cell(part, self._divergences(part, divergence)) for part in parts])
-        certified = math.inf if risk is None or slow else self._certify(divergence, risk)
-        unseen = self._unseen(each)
+        whole, unseen = _by_cell(self._whole, each), self._unseen(each)
+        certified = math.inf if risk is None else self._certify(divergence, risk)
 
         def average(weights: np.ndarray | None) -> Term:
             shares = np.ones(len(whole))
@@ -156,23 +138,26 @@ class Table:
         return float(sizes[sizes < 4].sum() / sizes.sum() * each.max())
 
     def _certify(self, divergence: Divergence, risk: float) -> float:
-        _, cells, atoms = self.shape
         fixed_contexts = (self.symbols.contexts == self.symbols.contexts[0]).all()
-        rows, alphabet = certificates.independent_runs(self.units), min(cells, atoms)
+        rows, alphabet = certificates.independent_runs(self.units), self.shape[2]
         size = certificates.batch_size(len(rows), alphabet)
         batches = min(len(rows) // size, 16 * MAX_ENTRIES // math.prod(self.shape))
         if divergence not in (MI, TV, WASSERSTEIN) or not fixed_contexts or not batches:
             return math.inf
+        if divergence.is_transport and not self._transport.closed_form:
+            batches = min(batches, max(1, 4 * MAX_SOLVES // self.shape[1]))
         size = len(rows) // batches
         tables = self._count(rows[: batches * size], np.arange(batches).repeat(size))
         plug_ins = np.array(
-            [_mean(table, self._divergences(table, divergence)) for table in tables]
+            [_by_cell(table, self._divergences(table, divergence)).sum() for table in tables]
         )
         if divergence is MI:
             return 2 * certificates.information_limit(plug_ins / 2, size, alphabet, risk)
-        top = float(self._costs.max()) if divergence.is_transport else 2.0
+        top = float(self._transport.costs.max()) if divergence.is_transport else 2.0
         return certificates.distance_limit(plug_ins, size, top, risk)
 
 
-def _mean(counts: np.ndarray, values: np.ndarray) -> float:
-    return float(np.sum(counts.sum(axis=2) * values) / counts.sum())
+def _by_cell(counts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(K,) each cell's part of the mean of (C, K) values."""
+    sizes = counts.sum(axis=2)
+    return (sizes * values).sum(axis=0) / max(sizes.sum(), 1)

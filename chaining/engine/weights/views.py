@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from chaining.engine.design import Design
-from chaining.nets.labels import label_codes, label_rows, one_member
 from chaining.theory.views import View
 from estimators.additive import AdditiveModel
 from estimators.features import normal_scores, standardize
+from estimators.labels import label_codes, label_packed_rows, one_member
 from estimators.partition import distinct, lone_share, spatial_order, squared_norms
 
 DISCRETE = 0.05  # values are discrete when at most this share of them was seen only once
@@ -25,6 +25,7 @@ class Symbols:
     contexts: np.ndarray  # (R, k)
     atoms: np.ndarray  # (R, k)
     points: np.ndarray | None  # (C, A, j, p) the coordinates of each atom, where there are any
+    by_pool: bool = False  # each pool has contexts of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,10 @@ class Observations:
         """(R, k, q) fresh Z as vectors, from as many positions as MAX_POINTS allows."""
         if self.view.whole_sample:
             return self.samples().reshape(len(self), 1, -1).astype(float)
-        return self.samples()[:, : max(1, MAX_POINTS // len(self))].astype(float)
+        count = min(max(1, MAX_POINTS // len(self)), self.m)
+        first = np.random.default_rng(self.seed).integers(self.m, size=(len(self), 1))
+        positions = (first + np.arange(count) * self.m // count) % self.m
+        return np.take_along_axis(self.samples(), positions[..., None], axis=1).astype(float)
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -162,7 +166,10 @@ class Observations:
             contexts = self.source[:, None] * (int(contexts.max()) + 1) + contexts
         parts = drawn[:, None] if self.view.whole_sample else drawn[..., None]
         if self.view.whole_sample:
-            contexts, drawn = label_rows(contexts)[:, None], label_rows(drawn)[:, None]
+            contexts, drawn = (
+                label_packed_rows(contexts)[:, None],
+                label_packed_rows(drawn)[:, None],
+            )
         contexts = label_codes(np.broadcast_to(contexts, drawn.shape).ravel())
         joint = label_codes(contexts * (int(drawn.max()) + 1) + drawn.ravel())
         if lone_share(joint) > 4 * DISCRETE:
@@ -172,7 +179,9 @@ class Observations:
         atoms = joint - first[contexts]
         layout = np.minimum(first[:, None] + np.arange(atoms.max() + 1), len(example) - 1)
         points = self._coordinates(parts.reshape(len(joint), -1)[example[layout]])
-        return Symbols(contexts.reshape(drawn.shape), atoms.reshape(drawn.shape), points)
+        return Symbols(
+            contexts.reshape(drawn.shape), atoms.reshape(drawn.shape), points, self.pools_apart
+        )
 
     def _coordinates(self, labels: np.ndarray) -> np.ndarray | None:
         if self.data is None or self.values is None or labels.size * self.data.shape[2] > MAX_ITEMS:
@@ -193,9 +202,23 @@ class Observations:
         if self.values is None or not (self.conditional or self.values.max() > max(32, self.m / 2)):
             return False
         if self.member is None or not self.conditional:
-            return lone_share(label_rows(self.drawn)) > DISCRETE
+            return lone_share(label_packed_rows(self.drawn)) > DISCRETE
         masks = np.hstack([self.source[:, None], np.packbits(self.member[:, :512], axis=1)])
-        return lone_share(label_rows(masks)) > DISCRETE
+        return lone_share(label_packed_rows(masks)) > DISCRETE
+
+    @cached_property
+    def rate(self) -> float:
+        """The share that a run trains on of the finite set that it draws from; 0 if there is none.
+
+        Merged pools that never hold a point twice, though chance would, come from such a set.
+        """
+        if self.conditional:
+            return self.m / self.pool_size
+        if self.member is None or self.values is None:
+            return 0.0
+        size, pools = int(self.values.max()) + 1, np.sort(self.values, axis=1)
+        by_chance = len(pools) * math.comb(self.pool_size, 2) / size
+        return self.m / size if by_chance > 20 and np.diff(pools, axis=1).all() else 0.0
 
     @cached_property
     def independent(self) -> bool:
@@ -203,8 +226,8 @@ class Observations:
 
         The mean of n independent points has 1/n of their variance.
         """
-        if self.conditional or self.data is None or self.data.shape[1] == 1:
-            return True
+        if self.rate or self.data is None or self.data.shape[1] == 1:
+            return True  # drawing without replacement concentrates no worse
         data = self.data[: max(64, MAX_POINTS // 4 // self.data.shape[1]), :, :8]
         count, n, p = data.shape
         scores = normal_scores(data.reshape(-1, p))

@@ -1,0 +1,55 @@
+"""Exact W1 between laws on a few atoms, for every context and cell of a table at once."""
+
+from functools import cached_property
+
+import numpy as np
+
+from chaining.engine.weights.metric import Metric
+from estimators.transport import solve_transport
+from estimators.workers import map_threads, thread_count
+
+SOLVE_WORK = 8  # array entries that one atom of a solve is worth, for choosing threads
+
+
+class AtomTransport:
+    """`points` is (C, A, j, p). The laws μ are (C, 1, A), and ν are (C, K, A)."""
+
+    def __init__(self, points: np.ndarray, metric: Metric) -> None:
+        self.points, self.metric = points, metric
+        self.two_atoms = points.shape[1] <= 2
+        self.closed_form = self.two_atoms or (points[0, 0].size == 1 and metric.is_norm)
+
+    @cached_property
+    def costs(self) -> np.ndarray:
+        return np.stack([self.metric.matrix(points, points) for points in self.points])
+
+    def distances(self, mu: np.ndarray, nu: np.ndarray) -> np.ndarray:
+        """(C, K)."""
+        excess, points = nu - mu, self.points
+        if self.two_atoms:
+            gaps = self.metric.between(points[:, 0], points[:, -1])
+            return np.abs(excess[..., 0]) * gaps[:, None]
+        if not self.closed_form:
+            return np.sum(self.potentials(mu, nu) * excess, axis=2).clip(0)
+        order = np.argsort(points[:, None, :, 0, 0], axis=2)
+        gaps = np.diff(np.take_along_axis(points[:, None, :, 0, 0], order, axis=2))
+        carried = np.take_along_axis(excess, order, axis=2).cumsum(axis=2)[..., :-1]
+        return np.sum(np.abs(carried) * gaps, axis=2)
+
+    def potentials(self, mu: np.ndarray, nu: np.ndarray) -> np.ndarray:
+        """(C, K, A) the 1-Lipschitz functions whose mean differs most between μ and each ν."""
+        excess, costs = nu - mu, self.costs
+
+        def solve(entry: tuple[int, ...]) -> np.ndarray:
+            # Under a metric, the mass that the two laws share need not move.
+            row, cost = excess[entry], costs[entry[0]]
+            gain, loss = row > 1e-13, row < -1e-13
+            if row[gain].sum() < 1e-6:
+                return np.zeros(len(row))
+            to_losses = cost[:, loss]
+            _, prices = solve_transport(row[gain], -row[loss], to_losses[gain])
+            return np.min(to_losses - prices, axis=1)
+
+        threads = thread_count(None, SOLVE_WORK * excess.size * (excess.shape[2] > 64))
+        found = map_threads(solve, list(np.ndindex(excess.shape[:2])), threads)
+        return np.reshape(found, excess.shape)
