@@ -35,7 +35,7 @@ class Units:
         self.outer = self.pools if pools_vary else self.blocks
         self.count = int(self.outer.max()) + 1
 
-    def take(self, rows: np.ndarray, splits: int = BATCHES - 1) -> "Units":
+    def take(self, rows: np.ndarray | slice, splits: int = BATCHES - 1) -> "Units":
         return Units(
             self.blocks[rows],
             self.pools[rows],

@@ -36,10 +36,13 @@ class ExampleBounds:
 
     def __init__(self, outputs: Outputs, design: Design, options: Options) -> None:
         self.outputs, self.design, self.options = outputs, design, options
-        self.averages = Averages(outputs, design.units)
+        real = outputs.order is None  # a control needs neither a good interval nor a certificate
+        self.averages = Averages(
+            outputs, design.units if real else design.units.take(slice(None), 3)
+        )
         self.rates, self.exact_grid = Rates(self.averages), grids.exact_grid(outputs)
         self.rate = 0.5 if outputs.pairs else design.rate
-        self.risk = 1 - options.confidence if outputs.order is None else None
+        self.risk = 1 - options.confidence if real else None
         self._fitted_grid = cache(self._fit_grid)
 
     def control(self) -> "ExampleBounds":

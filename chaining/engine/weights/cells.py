@@ -81,7 +81,15 @@ class CellLadder:
         """Below cells that are too fine to measure, finer ones can only seem free of dependence."""
         if rung and self.divergence.is_information and self._measured(rung - 1) is None:
             return None
-        return self.channel.level(self._cells(rung), self.divergence)
+        measured = self.channel.level(self._cells(rung), self.divergence)
+        above = self._measured(rung - 1) if rung and self.rules.net.nested else None
+        if measured is None or above is None or self.divergence.root == 1:
+            return measured
+        # Finer cells never hold less. An estimate that does is noise, which a search would seize.
+        term, floor = measured(None), above(None).value
+        if term.value < floor < math.inf:
+            term = replace(term, value=floor, high=max(term.high, floor))
+        return lambda _: term
 
     def _level_profile(self, rung: int) -> Profile:
         channel, divergence, cells = self.channel, self.divergence, self._cells(rung)

@@ -93,6 +93,8 @@ class Channel:
 
     @cached_property
     def deterministic(self) -> bool:
+        if self.whole:
+            return self.whole.deterministic
         w, seen = self.hypotheses.points, self.data.seen
         return not self.control and singular.is_function_of_data(w, seen)
 

@@ -125,7 +125,7 @@ class ContinuousData:
         noise = SPACING_NOISE / np.sqrt(len(labels) * np.array(windows))
         chosen = int(np.argmin(3 * noise + whole[:-1].max() - whole[1:]))
         window, batch = windows[chosen], self.units.batch[runs]
-        halves = self.units.halves[: FEW_SPLITS if len(labels) > 20_000 else None]
+        halves = self.units.halves[: FEW_SPLITS if len(labels) >= 10_000 else None]
         split = np.array(
             [
                 [spacing_information(labels[half[batch]], [window])[0] for half in pair]

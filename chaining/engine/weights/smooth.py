@@ -22,6 +22,7 @@ SYMMETRIC = (
     "the data show mostly in products of the weights, as when their sign or order is arbitrary; "
     "fix those, or log predictions or losses"
 )
+MOSTLY = 0.75  # with this share of W explained, there is little for products to find
 FIRST_ORDER = 0.05  # allows for the terms of higher order in a pool
 
 
@@ -32,7 +33,7 @@ def smooth_information(
     if seen.view.whole_sample and seen.m > 1:
         return None
     if seen.conditional:
-        in_pools = _in_pools(w, seen, units)
+        in_pools = _in_pools(w, seen, units, control)
         return in_pools if in_pools and (in_pools.low > 0 or control) else None
     if not (seen.fresh and seen.independent) or units.count < len(w):
         return None
@@ -57,17 +58,21 @@ def most_directions(units: Units) -> int:
     return int(np.bincount(units.pools)[:MAX_POOLS].min()) // RUNS_PER_FEATURE
 
 
-def _in_pools(w: np.ndarray, seen: Observations, units: Units) -> Term | None:
+def _in_pools(w: np.ndarray, seen: Observations, units: Units, control: bool) -> Term | None:
     if w.shape[1] > most_directions(units):
         return None
     pools = range(min(units.pools.max() + 1, MAX_POOLS))
-    terms = [_in_pool(w, seen, units, np.flatnonzero(units.pools == pool)) for pool in pools]
+    terms = [
+        _in_pool(w, seen, units, np.flatnonzero(units.pools == pool), control) for pool in pools
+    ]
     mean = total(terms).scaled(1 / len(terms))
     margin = units.pool_margin(np.array([term.value for term in terms]))
     return Term(mean.value, max(mean.low - margin, 0), mean.high + margin, method=mean.method)
 
 
-def _in_pool(w: np.ndarray, seen: Observations, units: Units, rows: np.ndarray) -> Term:
+def _in_pool(
+    w: np.ndarray, seen: Observations, units: Units, rows: np.ndarray, control: bool
+) -> Term:
     """To first order I is half of χ², which sums squared covariances of W with the masks."""
     assert seen.member is not None
     runs, size, rate = len(rows), seen.pool_size, seen.m / seen.pool_size
@@ -83,16 +88,17 @@ def _in_pool(w: np.ndarray, seen: Observations, units: Units, rows: np.ndarray) 
     blocks, leverage = label_codes(units.blocks[rows]), 1 - (outputs.shape[1] + 1) / runs
     share = explained_share(outputs, masks, blocks)
     found, error = share.value / leverage, share.error / leverage
-    few = slice(max(1000, 4_000_000 // w.shape[1] ** 2))
-    products = beyond_linear(whiten(w[rows][few]), 2, runs // RUNS_PER_FEATURE)
-    if (
-        more := explained_share(products, masks[few], label_codes(blocks[few]))
-    ).score > SIGNIFICANT:
-        found, error = found + more.value / leverage, math.hypot(error, more.error / leverage)
+    directions = whiten(w[rows]).shape[1]
+    if found < MOSTLY * directions and not control:
+        few = slice(max(1000, 4_000_000 // w.shape[1] ** 2))
+        products = beyond_linear(whiten(w[rows][few]), 2, runs // RUNS_PER_FEATURE)
+        more = explained_share(products, masks[few], label_codes(blocks[few]))
+        if more.score > SIGNIFICANT:
+            found, error = found + more.value / leverage, math.hypot(error, more.error / leverage)
 
     # What the masks leave unexplained may be the learner's noise, or dependence of higher order.
     margin = units.quantile(runs - 2) * error
-    ends = np.array([found, found - margin, max(found + margin, whiten(w[rows]).shape[1])])
+    ends = np.array([found, found - margin, max(found + margin, directions)])
     value, low, high = gaussian_information(np.clip(ends / positions, 0, None), 1)
     method = "covariances of W with the masks, across runs"
     return Term(value, low * (1 - FIRST_ORDER), high * (1 + FIRST_ORDER), method=method)

@@ -1,7 +1,6 @@
 """Divergences between cells of W and discrete Z, from tables of counts."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +20,7 @@ from estimators.partition import lone_share
 MAX_ENTRIES = 600_000
 MAX_SOLVES = 300  # transport problems per table, on as many as MAX_ATOMS atoms
 MAX_ATOMS = 256
+METHOD = "counts, less their bias"
 SPARSE = 0.2  # the largest share of the items that may be alone in their entry
 
 
@@ -106,6 +106,11 @@ class Table:
             return lambda _: failure
 
         whole, unseen = _by_cell(self._whole, each), self._unseen(each)
+        # Halving a thin table more than doubles its bias, so too much of it would be taken off.
+        thin = (
+            divergence.is_smooth
+            and self._whole[self._whole < 10].sum() > SPARSE * self._whole.sum()
+        )
         certified = math.inf if risk is None else self._certify(divergence, risk)
 
         def average(weights: np.ndarray | None) -> Term:
@@ -126,9 +131,8 @@ class Table:
                 floor=divergence.floor,
                 margin=margin,
             )
-            return replace(
-                term, high=term.high + unseen, method="counts, less their bias", certified=certified
-            )
+            value = (term.value + term.high) / 2 if thin else term.value
+            return Term(value, term.low, term.high + unseen, method=METHOD, certified=certified)
 
         return average
 
