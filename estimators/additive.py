@@ -112,15 +112,17 @@ class AdditiveModel:
 
         # The shape and the terms of second order are exact only for a truly additive learner.
         doubt = min(1.0, 3 * np.sqrt(max(left, 0) / len(shares)))
-        unseen_tails = 7 / np.sqrt(self.runs)
-        allowance = max(doubt, unseen_tails) * abs(shaped[0] - gaussian.sum())
+        shape = abs(shaped[0] - gaussian.sum())
+        allowance = max(doubt, 7 / np.sqrt(self.runs)) * shape
         allowance += (doubt / self.m + 0.004 + 1 / self.runs) * abs(value)
         allowance += len(shares) * 20 / self.runs * (self.m == 2)  # nothing smooths a lone term
+        # Tails not yet seen only add to the shape, and so does undoing a mixing of directions.
+        hidden_shape = shape * (12 / np.sqrt(self.runs) + 2 * (len(shares) > 1))
         return AdditiveEstimate(
             value=max(float(value), 0.0),
             error=float(error),
             below=float(allowance + slope * extra.value / 2),
-            above=float(allowance + slope * (unseen + extra.value)),
+            above=float(allowance + hidden_shape + slope * (unseen + extra.value)),
             explained=float((shares.sum() + missed.value) / len(shares)),
             fine_structure=missed.value > 0.1 * total.value and missed.value > 0,
             first_order=extra.value <= max(total.value, 0) + missed.value,

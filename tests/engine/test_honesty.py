@@ -196,3 +196,12 @@ def test_pools_drawn_from_a_small_data_set_pay_for_its_size(paired_masks):
     )
     report = estimate(runs, f"{NAME}/chained", xi={"gradient.subgaussian": 1.2 * data.std()})
     assert report.bounds[0].value > report.gap.interval[0]
+
+
+@pytest.mark.parametrize("divergence", ["mi", "tv", "wasserstein"])
+def test_a_chain_is_certified_only_on_a_declared_net(divergence):
+    toy, name = Gibbs(), f"{divergence}/individual/weights/chained"
+    runs = Runs(**toy.sample(50_000, 1))
+    assert estimate(runs, name, xi=toy.xi)[name].certified is None
+    bound = estimate(runs, name, xi=toy.xi, net="grid:-0.75,0.75,4", form="paper")[name]
+    assert bound.interval[1] < bound.certified < 1.6 * bound.value

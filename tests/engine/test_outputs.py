@@ -63,13 +63,16 @@ def test_thirty_masks_are_enough_for_a_mixture_of_examples(paired_masks, seed):
     assert bound.control < 0.03
 
 
-def test_losses_of_a_pair_that_move_together_get_another_method(paired_masks):
+@pytest.mark.parametrize("gain", [0, 0.1])
+def test_losses_of_a_pair_that_move_together(paired_masks, gain):
     rng = np.random.default_rng(0)
-    member, luck = paired_masks(rng, 30, 1000), rng.random((30, 1000)).repeat(2, axis=1)
-    loss = luck < np.where(member, 0.3, 0.4)
-    bound = estimate(Runs(loss=loss, member=member, paired=True), DIFFERENCE)[DIFFERENCE]
-    assert bound.status == "ceiling"
-    assert bound.interval[1] >= math.sqrt(2 * 0.1 * math.log(2))
+    member, luck = paired_masks(rng, 30, 3000), rng.random((30, 3000)).repeat(2, axis=1)
+    runs = Runs(loss=luck < np.where(member, 0.4 - gain, 0.4), member=member, paired=True)
+    difference, both = estimate(runs, [DIFFERENCE, "mi/pair/losses"]).bounds
+    truth = math.sqrt(2 * gain * math.log(2))  # a difference other than 0 gives U away
+    assert difference.value == pytest.approx(truth, abs=0.02)
+    assert difference.interval[0] <= truth <= difference.interval[1]
+    assert both.status == "ceiling"
 
 
 def test_few_runs_give_the_plug_in_values_as_ceilings(paired_masks):

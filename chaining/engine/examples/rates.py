@@ -9,6 +9,7 @@ from chaining.engine.examples.averages import Averages
 from chaining.engine.examples.grids import Grid
 from chaining.engine.examples.scores import Score, Tally
 from chaining.engine.terms import Term
+from estimators.labels import label_codes, one_member
 from estimators.mixture import Posterior, RateMixture
 
 MAX_RUNS = 400  # per pool; past this, each example's own counts do well
@@ -33,32 +34,29 @@ class Rates:
         outputs, averages = self.outputs, self.averages
         if outputs.levels is None or len(outputs.levels) != 2 or outputs.array.ndim > 2:
             return False
-        enough = outputs.member.shape[1] * len(averages.pools) >= FEWEST_EXAMPLES
-        return (
-            enough
-            and 4 <= averages.runs_per_pool <= MAX_RUNS
-            and self._real._correlation <= MAX_CORRELATION
-        )
+        if outputs.member.shape[1] * len(averages.pools) < FEWEST_EXAMPLES:
+            return False
+        modelled = outputs.on == "loss-difference" or not self._coupled
+        return 4 <= averages.runs_per_pool <= MAX_RUNS and modelled
+
+    @property
+    def _coupled(self) -> bool:
+        """Whether a pair's outcomes move together. Then the rates are of each being the higher."""
+        return self._real._correlation > MAX_CORRELATION
 
     @cached_property
     def _draws(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each pool's (r, n) outcomes and masks. A mask that was used twice counts once."""
-        outputs, single, rng = (
-            self.outputs,
-            self.outputs.singly(),
-            np.random.default_rng(self.units.seed),
-        )
+        outputs, units = self.outputs, self.units
+        assert outputs.levels is not None
         count = max(1, MAX_EXAMPLES // len(self.averages.pools) // (1 + outputs.pairs))
-        columns = np.sort(rng.permutation(outputs.columns)[:count])
+        columns = np.sort(np.random.default_rng(units.seed).permutation(outputs.columns)[:count])
         if outputs.pairs:
             columns = (2 * columns[:, None] + np.arange(2)).ravel()
         draws = []
         for rows in self.averages.pools:
-            once = np.unique(
-                2 * self.units.blocks[rows] + outputs.member[rows, 0], return_index=True
-            )[1]
-            values, bits = single.read(rows[once], columns)
-            assert outputs.levels is not None
+            masks = 2 * units.blocks[rows] + outputs.member[rows, 0]
+            values, bits = outputs.singly().read(rows[one_member(label_codes(masks))], columns)
             draws.append((values[..., 0] > outputs.levels.mean(), bits))
         return draws
 
@@ -67,56 +65,43 @@ class Rates:
         """The typical correlation of a pair's two outcomes given U, where it is beyond chance."""
         if not self.outputs.pairs:
             return 0.0
-        squares, variances = [], []
-        for outcomes, bits in self._draws:
-            excess, variance = np.zeros((2, bits.shape[1] // 2))
-            for side in (bits[:, ::2], bits[:, 1::2]):
-                n, first, second = (
-                    side.sum(axis=0).clip(1),
-                    outcomes[:, ::2] & side,
-                    outcomes[:, 1::2] & side,
-                )
-                a, b = first.sum(axis=0), second.sum(axis=0)
-                excess += (first & second).sum(axis=0) - a * b / n
-                variance += a * (n - a) * b * (n - b) / (n**2 * (n - 1).clip(1))
-            squares.append(excess**2), variances.append(variance)  # type: ignore[func-returns-value]
-        surplus, expected = (
-            np.concatenate(squares) - np.concatenate(variances),
-            sum(map(np.sum, variances)),
-        )
+        by_pool = [_covariation(outcomes, bits) for outcomes, bits in self._draws]
+        excess, variance = np.concatenate(by_pool, axis=1)
+        surplus = excess**2 - variance
         if surplus.sum() <= 3 * np.linalg.norm(surplus):
             return 0.0
-        return math.sqrt(surplus.sum() / expected / self.averages.runs_per_pool)
+        return math.sqrt(surplus.sum() / variance.sum() / self.averages.runs_per_pool)
 
     @cached_property
     def _mixture(self) -> RateMixture:
-        def by_side(mark: np.ndarray, bits: np.ndarray) -> np.ndarray:
-            return np.stack([(mark & ~bits).sum(axis=0), (mark & bits).sum(axis=0)], axis=1)
+        successes, trials = [], []
+        for outcomes, bits in self._draws:
+            partner = np.arange(bits.shape[1]) ^ 1
+            marks = outcomes & ~outcomes[:, partner] if self._coupled else outcomes
+            successes.append(np.stack([(marks & ~bits).sum(axis=0), (marks & bits).sum(axis=0)], 1))
+            trials.append(np.stack([(~bits).sum(axis=0), bits.sum(axis=0)], 1))
+        return RateMixture(np.vstack(successes), np.vstack(trials))
 
-        successes = np.vstack([by_side(outcomes, bits) for outcomes, bits in self._draws])
-        return RateMixture(
-            successes, np.vstack([by_side(np.ones_like(bits), bits) for _, bits in self._draws])
-        )
+    def _law(self, first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
+        """(..., outcomes, 2) given U, for examples with these rates out of training and in."""
+        if second is None:
+            return np.stack([1 - first, first], axis=-2)
+        a, b = np.broadcast_arrays(first[..., ::-1], second)  # U = 1 trains on the second
+        both = 0 * a if self._coupled else a * b
+        law = np.stack([(1 - a - b + both).clip(0), b - both, a - both, both], axis=-2)
+        return law / law.sum(axis=-2, keepdims=True)
 
     def _score_of(self, grid: Grid, score: Score, rate: float, *examples: np.ndarray) -> np.ndarray:
-        """The score where each example has these (..., 2) rates, out of training and in it."""
         assert self.outputs.levels is not None
-        # In a pair, U = 1 trains on the second example and holds out the first.
-        sides = [examples[0][..., ::-1], examples[1]] if self.outputs.pairs else examples
-        outcomes = np.array(list(np.ndindex((2,) * len(sides))))
-        joint = np.array([1 - rate, rate]) * LARGE
-        for column, rates in zip(outcomes.T, sides, strict=True):
-            joint = joint * np.where(column[:, None], rates[..., None, :], 1 - rates[..., None, :])
+        outcomes = np.array(list(np.ndindex((2,) * len(examples))))
         values = self.outputs.combine(self.outputs.levels[outcomes])
         to_cells = np.eye(grid.size)[grid.label(values[None])[0]]
-        flat = joint.reshape(-1, len(outcomes), 2)
-        sums = np.einsum(
-            "nou,oc,ow->ncuw",
-            flat,
-            to_cells,
-            values[:, : values.shape[1] * score.moments],
-            optimize=True,
+        joint = self._law(*examples) * [(1 - rate) * LARGE, rate * LARGE]
+        flat, summed = (
+            joint.reshape(-1, len(outcomes), 2),
+            values if score.moments else values[:, :0],
         )
+        sums = np.einsum("nou,oc,ow->ncuw", flat, to_cells, summed, optimize=True)
         tally = Tally(to_cells.T @ flat, sums, np.sum(values**2, axis=1) @ flat)
         return score.of(tally).reshape(joint.shape[:-2])
 
@@ -145,7 +130,7 @@ class Rates:
         value = low = high = mean(self._mixture.posterior)
         if self.outputs.order is None:  # a control needs no interval
             low, high = self._mixture.interval(mean, slopes, self.units.quantile(10**6) ** 2)
-        margin = value * (self._real._correlation / 2 + self._run_noise)
+        margin = value * (min(self._real._correlation, MAX_CORRELATION) / 2 + self._run_noise)
         method = "empirical Bayes over the examples' rates"
         return Term(
             floor + value, floor + max(low - margin, 0), floor + high + margin, method=method
@@ -168,3 +153,14 @@ class Rates:
             return 1.0
         margin = self.units.quantile(len(means) - 1) * means.std(ddof=1) / math.sqrt(len(means))
         return float(margin / max(abs(means.mean()), 2 * margin, 1e-300))
+
+
+def _covariation(outcomes: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """(2, pairs): how often both outcomes are high beyond chance given U, and its null variance."""
+    found = np.zeros((2, bits.shape[1] // 2))
+    for side in (bits[:, ::2], bits[:, 1::2]):
+        first, second = outcomes[:, ::2] & side, outcomes[:, 1::2] & side
+        n, a, b = side.sum(axis=0).clip(1), first.sum(axis=0), second.sum(axis=0)
+        found[0] += (first & second).sum(axis=0) - a * b / n
+        found[1] += a * (n - a) * b * (n - b) / (n**2 * (n - 1).clip(1))
+    return found

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -46,6 +46,11 @@ def _on_rows(level: Level, rows: np.ndarray, w: np.ndarray, *, moved: bool) -> L
     return Level(cells, level.points[np.flatnonzero(np.bincount(level.cells[rows]))], level.radius)
 
 
+def _certified(profile: Profile, limit: float, weights: np.ndarray | None) -> Term:
+    term = profile(weights)
+    return replace(term, certified=limit) if limit < math.inf else term
+
+
 class CellLadder:
     def __init__(
         self,
@@ -60,6 +65,7 @@ class CellLadder:
         self.top, self.w = len(levels) - 1, channel.hypotheses.points
         self._level = cache(lambda rung: _on_rows(levels[rung], rows, self.w, moved=rules.moved))
         self._profile, self._entropy = cache(self._level_profile), cache(self._level_entropy)
+        self._certify = cache(lambda rung: channel.certify(self._cells(rung), divergence))
         self._cells, self._measured = cache(self._conditioning_cells), cache(self._measure)
 
     def _conditioning_cells(self, rung: int) -> np.ndarray:
@@ -144,7 +150,10 @@ class CellLadder:
     def link(self, start: int, end: int) -> Term:
         if start and end - start > (LONGEST_LINK if self.rules.net.nested else 1):
             return unresolved("no such link")
-        return self._cost(start, self._points(end), self._profile(end))
+        profile = self._profile(end)
+        if isinstance(self.rules.net, DeclaredNet):
+            profile = partial(_certified, profile, self._certify(end))
+        return self._cost(start, self._points(end), profile)
 
     def tail(self, start: int) -> Term:
         """The last link, to W itself; for MI, also the endless chains that can replace it."""

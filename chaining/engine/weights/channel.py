@@ -61,7 +61,7 @@ class Channel:
                 key, Table(seen.symbols, cells, data.units, data.metric)
             )
             if table.supports(divergence):
-                return table.profile(divergence, data.risk)
+                return table.profile(divergence)
         if not divergence.is_transport and self.deterministic:
             cap = caps.cell_cap(cells, divergence, seen, data.units)
             return cap if cap is None or cap(None).resolved else lambda _: infinite(SINGULAR)
@@ -133,17 +133,16 @@ class Channel:
         )
         if seen.identifiable and not w.discrete:
             return self._capped(divergence, smooth.low if smooth else 0, IDENTIFIED)
-        if smooth and not w.discrete and (self.control or smooth.width < 0.05 * smooth.value):
+        if (
+            smooth
+            and not w.discrete
+            and (self.control or (smooth.width < 0.15 * smooth.value and seen.m > 1))
+        ):
             return lambda _: smooth  # the regression left nothing for cells to find
         direct, low = self._on_values(divergence) if w.discrete else self._in_the_limit(divergence)
 
-        # Each method sees only part of what there may be, so the one that finds more prevails.
         by_cells = direct(None) if direct else unresolved(TOO_FINE)
-        if (
-            smooth
-            and low <= (smooth.value + smooth.high) / 2
-            and (smooth.width <= by_cells.width or smooth.low > by_cells.high)
-        ):
+        if smooth and _regression_prevails(smooth, by_cells, low, seen.m):
             return lambda _: replace(smooth, certified=by_cells.certified)
         if direct is None:
             return self._capped(divergence, low, TOO_FINE)
@@ -161,25 +160,29 @@ class Channel:
         own = self._own_data(divergence)
         most = math.inf if divergence.is_transport else float(divergence.revealed(math.log(runs)))
 
+        unseen = 3 / runs if sizes.max() == np.count_nonzero(~rare) else 0  # one value so far
+        certified = self.certify(labels, divergence)
+
         def average(weights: np.ndarray | None) -> Term:
-            term, top = common(weights), min(own(weights).high, most)
-            share = float(
-                np.average(rare, weights=weights if weights is not None and weights.any() else None)
-            )
-            unseen = 3 / runs if sizes.max() == np.count_nonzero(~rare) else 0  # one value so far
+            term, top = replace(common(weights), certified=certified), min(own(weights).high, most)
+            weighted = weights is not None and weights.any()
+            share = float(np.average(rare, weights=weights if weighted else None))
             if not (term.resolved and share + unseen):
                 return term
             if math.isinf(top):
                 return unresolved(TOO_FINE)
             added = share * top * (divergence.root == 1)
-            high, method = (
-                term.high + (share + unseen) * top,
-                term.method or "W has one usual value",
-            )
-            term = Term(term.value + added, term.low, high, term.status, method, term.reason)
+            term = replace(term, value=term.value + added, high=term.high + (share + unseen) * top)
+            term = term.by(term.method or "W has one usual value")
             return term.as_ceiling(RARE_VALUES, term.low) if 2 * added > term.value else term
 
         return average, common(None).low
+
+    def certify(self, cells: np.ndarray, divergence: Divergence) -> float:
+        data, symbols = self.data, self.data.seen.symbols
+        if symbols is None or self.control:
+            return math.inf
+        return Table(symbols, cells, data.units, data.metric).certify(divergence, data.risk)
 
     def _in_the_limit(self, divergence: Divergence) -> tuple[Profile | None, float]:
         dependent = not divergence.is_bounded and bool(
@@ -219,6 +222,18 @@ class Channel:
             return term.as_ceiling(reason, below)
 
         return average
+
+
+def _regression_prevails(smooth: Term, by_cells: Term, at_least: float, m: int) -> bool:
+    """Each method sees only part of what there may be, so one that surely finds more prevails.
+
+    With many positions cells are noisy, and must find clearly more. Otherwise the sharper wins.
+    """
+    if at_least > (
+        1.3 * smooth.high if m >= FEWEST_POSITIONS else (smooth.value + smooth.high) / 2
+    ):
+        return False
+    return smooth.width <= by_cells.width or smooth.low > by_cells.high
 
 
 def _one_hot(labels: np.ndarray) -> np.ndarray:

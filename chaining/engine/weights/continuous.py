@@ -66,7 +66,7 @@ class ContinuousData:
         table = self._table(atoms, cells, centres)
         if lost > COARSE or not (self.metric.is_norm and table.supports(divergence)):
             return None
-        on_atoms = table.profile(divergence, None)
+        on_atoms = table.profile(divergence)
 
         def average(weights: np.ndarray | None) -> Term:
             term = on_atoms(weights)
@@ -85,7 +85,7 @@ class ContinuousData:
     def _density_ratio(self, cells: np.ndarray, divergence: Divergence) -> Profile | None:
         """On the coarsest atoms that lose next to nothing, since finer ones add noise."""
         most, found = len(self.seen.scores) / (cells.max() + 1) / ITEMS_PER_ENTRY, None
-        on_level = cache(lambda k: self._table(self._ladder[k][0], cells).profile(divergence, None))
+        on_level = cache(lambda k: self._table(self._ladder[k][0], cells).profile(divergence))
         for level, (atoms, lost) in enumerate(self._ladder):
             if lost > COARSE or atoms.max() >= most:
                 continue

@@ -19,7 +19,7 @@ from estimators.partition import (
 )
 
 MAX_CELLS = 256
-RUNS_PER_CELL = 20
+RUNS_PER_CELL = 10
 MAX_SHAPED = 32  # directions of W that cells are cut in
 
 

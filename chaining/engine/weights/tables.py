@@ -99,8 +99,7 @@ class Table:
         )
         return along(self._whole).clip(0), linear + (solved - linear[:2]).mean(axis=0)
 
-    def profile(self, divergence: Divergence, risk: float | None) -> Profile:
-        """`risk` asks for a certified limit that fails with at most that probability."""
+    def profile(self, divergence: Divergence) -> Profile:
         each, split = self._estimates(divergence)
         if failure := empty_entries(self._whole, each, divergence):
             return lambda _: failure
@@ -111,7 +110,6 @@ class Table:
             divergence.is_smooth
             and self._whole[self._whole < 10].sum() > SPARSE * self._whole.sum()
         )
-        certified = math.inf if risk is None else self._certify(divergence, risk)
 
         def average(weights: np.ndarray | None) -> Term:
             shares = np.ones(len(whole))
@@ -132,7 +130,7 @@ class Table:
                 margin=margin,
             )
             value = (term.value + term.high) / 2 if thin else term.value
-            return Term(value, term.low, term.high + unseen, method=METHOD, certified=certified)
+            return Term(value, term.low, term.high + unseen, method=METHOD)
 
         return average
 
@@ -141,7 +139,10 @@ class Table:
         sizes = self._whole.sum(axis=(1, 2))
         return float(sizes[sizes < 4].sum() / sizes.sum() * each.max())
 
-    def _certify(self, divergence: Divergence, risk: float) -> float:
+    def certify(self, divergence: Divergence, risk: float) -> float:
+        """An upper limit on the averaged divergence that fails with at most this probability."""
+        if divergence.is_transport and (self.symbols.points is None or self.shape[2] > MAX_ATOMS):
+            return math.inf
         fixed_contexts = (self.symbols.contexts == self.symbols.contexts[0]).all()
         rows, alphabet = certificates.independent_runs(self.units), self.shape[2]
         size = certificates.batch_size(len(rows), alphabet)
