@@ -5,6 +5,8 @@ levels of a chain as `compare` does, on a tenth of the runs. Values are compared
 """
 
 import argparse
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -139,6 +141,10 @@ def our_demo(runs: chaining.Runs) -> np.ndarray:
     return np.log([each.chained for each in chaining.compare(runs, **OPTIONS).comparisons])
 
 
+def start(*arguments: str) -> int:
+    return subprocess.run([sys.executable, *arguments], capture_output=True, check=True).returncode
+
+
 def races() -> Iterator[Race]:
     for name, toy in (("Example 1", UniformMean(0.1)), ("Example 2", Direction(8))):
         log = toy.sample(20_000, 0)
@@ -146,6 +152,10 @@ def races() -> Iterator[Race]:
         yield Race(
             f"`compare`, {name}, 20,000 runs", partial(our_example, log, toy.xi), peer, 10, 0.1
         )
+    numpy = {"`import numpy`": partial(start, "-c", "import numpy")}
+    yield Race(
+        "`chaining --help`", partial(start, "-m", "chaining", "--help"), numpy, round(1 / 3, 2)
+    )
     runs = demo_runs()
     yield Race(
         "`compare`, the demo's log",

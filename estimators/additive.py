@@ -36,6 +36,7 @@ from estimators.regression import (
 SPARE_RUNS = 6  # degrees of freedom that a regression keeps
 MAX_RUNS = 20_000  # past this the allowance for the model is larger than the noise
 MAX_FEATURES = 600
+MAX_SCANNED = 32  # coordinates of the data that are cut into cells
 TWINS = 4
 NOTHING = Share(0, 0, 0)
 MAX_TRANSFORMED = 64  # directions of W that get a transform and a shape of their own
@@ -81,11 +82,12 @@ class AdditiveModel:
     """The features of (R, m, p) samples, kept so that many W can be tried against them."""
 
     def __init__(self, samples: np.ndarray) -> None:
-        self.samples = np.asarray(samples[:MAX_RUNS], dtype=float)
-        self.runs, self.m, _ = self.samples.shape
-        self._head = self.samples[: max(64, MAX_POINTS // self.m)]
-        self._blocks = blocks(self._head.reshape(-1, samples.shape[2]))
-        self._bins = bins(self._head.reshape(-1, samples.shape[2]))
+        self.samples = samples[:MAX_RUNS]
+        self.runs, self.m, p = self.samples.shape
+        self._head = self.samples[: max(64, MAX_POINTS // self.m // max(1, p // 8))]
+        points = self._head.reshape(-1, p)
+        points = points[:: max(1, points.size // MAX_POINTS) | 1].astype(float)
+        self._blocks, self._bins = blocks(points), bins(points)
         self._means: dict[str, np.ndarray] = {}
 
     def information(self, w: np.ndarray) -> AdditiveEstimate | None:
@@ -132,6 +134,15 @@ class AdditiveModel:
             features=tuple(block.name for block in fit.blocks),
         )
 
+    def linear_information(self, w: np.ndarray) -> float | None:
+        """What linear features alone show. Under independence `information` ends there too."""
+        fit = self._select(w, richer=False)
+        return (
+            None
+            if fit is None
+            else max(float(gaussian_information(1 - fit.unexplained, self.m).sum()), 0)
+        )
+
     def is_exact(self, w: np.ndarray) -> bool:
         """Whether the features leave nothing of W but rounding: the sample determines it."""
         fit = self._select(w)
@@ -151,7 +162,7 @@ class AdditiveModel:
             w = np.stack([straighten(*pair, basis) for pair in zip(w.T, scores.T, strict=True)], 1)
         return _Fit(chosen, basis, to_basis, whiten(w))
 
-    def _select(self, w: np.ndarray) -> _Fit | None:
+    def _select(self, w: np.ndarray, *, richer: bool = True) -> _Fit | None:
         """Add families of features for as long as each explains significantly more."""
         first, *others = self._blocks
         if max(first.size, w.shape[1]) > min(self.runs - SPARE_RUNS, MAX_FEATURES):
@@ -159,16 +170,16 @@ class AdditiveModel:
         w = standardize(w[: self.runs])
         scores = standardize(normal_scores(w))
         best = self._fit((first,), w, scores)
-        for block in others:
+        for block in others if richer else ():
             if best.unexplained.sum() <= EXACT:
                 break
             if best.basis.shape[1] + block.size > min(self.runs - 2 * SPARE_RUNS, MAX_FEATURES):
                 continue
-            richer = self._fit((*best.blocks, block), w, scores)
-            k, q = richer.outputs.shape[1], richer.basis.shape[1]
+            wider = self._fit((*best.blocks, block), w, scores)
+            k, q = wider.outputs.shape[1], wider.basis.shape[1]
             added, spare = k * (q - best.basis.shape[1]), k * (self.runs - 1 - q)
-            if improves(np.sum(best.residuals**2), np.sum(richer.residuals**2), added, spare):
-                best = richer
+            if improves(np.sum(best.residuals**2), np.sum(wider.residuals**2), added, spare):
+                best = wider
         return best
 
     def _shape_factors(self, fit: _Fit, shares: np.ndarray) -> np.ndarray:
@@ -195,15 +206,17 @@ class AdditiveModel:
         """One-hot designs of the data at several resolutions, and whether they resolve it."""
         from scipy.sparse import csr_array
 
-        points = normal_scores(self._head.reshape(-1, self._head.shape[2]))
-        ladder = quantize(points[:, :32], min(len(points) // 4, 4096), sample=50_000)
+        points = normal_scores(self._head[..., :MAX_SCANNED].reshape(len(self._head) * self.m, -1))
+        ladder = quantize(points, min(len(points) // 4, 4096), sample=50_000)
         designs = []
         for cells in ladder[:0:-2]:
             mass = np.bincount(cells) / len(cells)
             rows = np.arange(0, len(cells) + 1, self.m)
             designs.append(csr_array((1 / np.sqrt(self.m * mass[cells]), cells, rows)))
             designs[-1].sum_duplicates()
-        return designs, points.shape[1] <= 32 and residual_share(ladder[-1], points) < 0.05
+        return designs, self._head.shape[2] <= MAX_SCANNED and residual_share(
+            ladder[-1], points
+        ) < 0.05
 
     def _scan_data(self, fit: _Fit) -> tuple[Share, float]:
         """Dependence that the features missed, and a limit on what even this scan could miss."""

@@ -85,7 +85,9 @@ class Block:
         """`reduce` of the features of (R, m, p) samples, a few runs at a time."""
         step = max(1, CHUNK // (samples.shape[1] * self.size))
         starts = range(0, len(samples), step)
-        return np.concatenate([reduce(self.apply(samples[i : i + step])) for i in starts])
+        return np.concatenate(
+            [reduce(self.apply(samples[i : i + step].astype(float))) for i in starts]
+        )
 
 
 def blocks(points: np.ndarray) -> list[Block]:

@@ -63,6 +63,7 @@ class Functions:
         n, rng = self.values.shape[1], np.random.default_rng(0)
         order = np.argsort(self.points[0, :, 0])
         pairs = np.hstack([[order[:-1], order[1:]], rng.integers(n, size=(2, min(PAIRS, n * n)))])
+        pairs = rng.permutation(pairs, axis=1)[:, : max(64, CHUNK // self.points.shape[2])]
         shared = self.points.strides[0] == 0
         points = (
             self.points[:1]

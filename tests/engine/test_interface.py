@@ -213,3 +213,9 @@ def test_an_intercept_counts_as_a_feature():
         for d in (1, 2)
     ]
     assert found == pytest.approx([0.1, math.hypot(0.1, 1)])
+
+
+def test_weights_past_the_limit_are_refused_before_any_work():
+    w = np.broadcast_to(np.uint8(0), (10_001, 10_001))
+    with pytest.raises(InputError, match="at most 10,000"):
+        estimate(Runs(w=w, s=np.arange(10_001.0)[:, None]))

@@ -93,6 +93,13 @@ class WeightBounds:
             return ONE_LINK
         if self.paper:
             return "cells", "test", None
+        thin = self.seen.m > 1 and not self.seen.view.whole_sample
+        if (
+            divergence.is_transport
+            and thin
+            and self._channel("whole", False).exact(divergence)(None).status == "ceiling"
+        ):
+            return ONE_LINK  # transport between cells would be all bias too
         part, names = "fit" if divergence.is_information else "probe", ["cells"]
         if divergence.is_information and not varying and not self.declared:
             names.append("directions")

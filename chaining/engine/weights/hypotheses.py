@@ -7,6 +7,7 @@ import numpy as np
 
 from chaining.engine.design import CHUNK
 from chaining.engine.weights.views import DISCRETE
+from chaining.errors import InputError
 from estimators.features import normal_scores, standardize
 from estimators.labels import label_codes
 from estimators.partition import (
@@ -18,6 +19,7 @@ from estimators.partition import (
     residual_share,
 )
 
+MAX_RANK = 10_000  # principal axes take time in the cube of this
 MAX_CELLS = 256
 RUNS_PER_CELL = 10
 MAX_SHAPED = 32  # directions of W that cells are cut in
@@ -31,6 +33,11 @@ class Hypotheses:
 
     @staticmethod
     def of(w: np.ndarray, *, keep_coordinates: bool) -> "Hypotheses":
+        if min(w.shape) > MAX_RANK:
+            raise InputError(
+                f"`w` is {w.shape[0]:,} runs by {w.shape[1]:,} weights, and one of the two must be "
+                f"at most {MAX_RANK:,}; use fewer runs, or bounds on losses or predictions"
+            )
         points = np.asarray(w, float) if keep_coordinates or w.shape[1] <= len(w) else _span(w)
         return Hypotheses(points, distinct(w), w.shape[1])
 

@@ -22,10 +22,7 @@ from estimators.partition import squared_norms
 OCTAVES = 40
 NOISE_SHARE = 1 / 400  # of a direction's variance that is left once the direction is revealed
 MAX_DIRECTIONS = 128
-CAPPED = (
-    "part of the chain is capped by the entropy of W, as for a deterministic learner; the "
-    "individual view and more runs let more of it be estimated"
-)
+CAPPED = "what the runs cannot resolve is capped by entropy, as for a deterministic learner"
 
 
 @dataclass(frozen=True)

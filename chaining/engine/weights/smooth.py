@@ -38,8 +38,11 @@ def smooth_information(
     if not (seen.fresh and seen.independent) or units.count < len(w):
         return None
     few_positions = seen.m < FEWEST_POSITIONS
-    found = None if control and few_positions else seen.additive.information(w)
-    if found is None or not (found.significant or found.complete or control):
+    if control:
+        value = None if few_positions else seen.additive.linear_information(w)
+        return None if value is None else Term(value, value, value)
+    found = seen.additive.information(w)
+    if found is None or not (found.significant or found.complete):
         return None
     if few_positions and not (found.gaussian_residual and found.explained > 0.1):
         return None

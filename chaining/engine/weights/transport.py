@@ -48,7 +48,7 @@ class SampledTransport:
         elif self.data.shape[2] == 1 and self.seen.fresh:
             rows, values = self._on_a_line()
         else:
-            rows = self._some_runs(SOLVES)
+            rows = self._some_runs(SOLVES / max(1, self.data.shape[2] / 200))
             values = np.array([self._to_the_rest(np.array([row])) for row in rows])
         return rows, values[:, None]
 
@@ -167,15 +167,11 @@ class SampledTransport:
         """(n, j, p) items of Z, spread over as many of these runs as possible."""
         if self.seen.view.whole_sample:
             most = min(most, max(16, CHUNK // (self.seen.m * self.data.shape[2])))
-        samples = self.seen.samples(
-            rng.choice(rows, most if replace else min(most, len(rows)), replace=replace)
-        )
+        rows = rng.choice(rows, most if replace else min(most, len(rows)), replace=replace)
         if self.seen.view.whole_sample:
-            return samples
-        positions = rng.random(samples.shape[:2]).argsort(axis=1)[:, : most // len(samples)]
-        return np.take_along_axis(samples, positions[..., None], axis=1).reshape(
-            -1, 1, samples.shape[2]
-        )
+            return self.seen.samples(rows)
+        positions = rng.random((len(rows), self.seen.m)).argsort(axis=1)[:, : most // len(rows)]
+        return self.seen.at_positions(rows, positions).reshape(-1, 1, self.data.shape[2])
 
     def _certify(self, limits: DataLimits, risk: float) -> float:
         """Any coupling of two runs' samples costs at least W1 to the data's law, on average."""

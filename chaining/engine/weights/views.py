@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from chaining.engine.design import Design
+from chaining.engine.design import CHUNK, Design
 from chaining.theory.views import View
 from estimators.additive import AdditiveModel
 from estimators.features import normal_scores, standardize
@@ -87,6 +87,12 @@ class Observations:
             return self.data[rows]
         return self.data[self.source[rows, None], self._columns(rows)]
 
+    def at_positions(self, rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """(r, k, p) the points at these (r, k) positions of the runs' samples."""
+        assert self.data is not None
+        columns = np.broadcast_to(self._columns(rows), (len(rows), self.m))
+        return self.data[self.source[rows, None], np.take_along_axis(columns, positions, axis=1)]
+
     def _columns(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         if self.member is None:
             return np.arange(self.m)[None]
@@ -100,7 +106,7 @@ class Observations:
         count = min(max(1, MAX_POINTS // len(self)), self.m)
         first = np.random.default_rng(self.seed).integers(self.m, size=(len(self), 1))
         positions = (first + np.arange(count) * self.m // count) % self.m
-        return np.take_along_axis(self.samples(), positions[..., None], axis=1).astype(float)
+        return self.at_positions(np.arange(len(self)), positions).astype(float)
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -130,7 +136,13 @@ class Observations:
             size = (int(self.source.max()) + 1, self.pool_size)
             return np.arange(math.prod(size)).reshape(size) if self.conditional else None
         points = self.data.reshape(-1, self.data.shape[2])
-        if not self.conditional and lone_share(distinct(points[:100_000])) > DISCRETE:
+        if (
+            not self.conditional
+            and lone_share(
+                distinct(points[: max(10_000, min(100_000, 5 * CHUNK // points.shape[1]))])
+            )
+            > DISCRETE
+        ):
             return None
         return distinct(points).reshape(self.data.shape[:2])
 
@@ -149,7 +161,8 @@ class Observations:
     @cached_property
     def symbols(self) -> Symbols | None:
         """Z as atoms, if it is discrete and its values recur."""
-        if self.values is None or len(self) * self.pool_size > MAX_ITEMS:
+        most = MAX_ITEMS // 5 if self.conditional else MAX_ITEMS
+        if self.values is None or len(self) * self.pool_size > most:
             return None
         pool, drawn = self.values[self.source], self.drawn
         contexts = np.zeros((len(self), 1), np.intp)
@@ -184,7 +197,7 @@ class Observations:
         )
 
     def _coordinates(self, labels: np.ndarray) -> np.ndarray | None:
-        if self.data is None or self.values is None or labels.size * self.data.shape[2] > MAX_ITEMS:
+        if self.data is None or self.values is None or labels.size * self.data.shape[2] > CHUNK:
             return None
         points = self.data.reshape(-1, self.data.shape[2])[one_member(self.values.ravel())]
         return np.vstack([points, self.anchor])[labels].astype(float)
@@ -193,7 +206,7 @@ class Observations:
     def anchor(self) -> np.ndarray:
         """A central data point. In the membership view it stands for "not trained on"."""
         assert self.data is not None
-        points = self.data.reshape(-1, self.data.shape[2])[:10_000]
+        points = self.data.reshape(-1, self.data.shape[2])[: max(16, CHUNK // self.data.shape[2])]
         return points[squared_norms(points - points.mean(axis=0)).argmin()]
 
     @cached_property
