@@ -156,19 +156,10 @@ def _estimate_family(
 def _checkpoint_report(
     bounds: list[Bound], risks: list[Bound], design: Design, options: Options, *, twins: bool
 ) -> Report:
-    return Report(
-        runs=len(design.runs),
-        blocks=design.units.count,
-        gap=design.gap,
-        bounds=bounds,
-        risk_bounds=risks,
-        comparisons=[compare_twins(*bounds[i : i + 3]) for i in range(0, len(bounds), 3)]
-        if twins
-        else [],
-        baseline=uniform_baseline(design, options, Constants(design.runs, options))
-        if twins
-        else None,
-        ranking=ranking(bounds),
-        notes=design.notes,
-        m=design.runs.m,
-    )
+    report = Report(len(design.runs), design.units.count, design.gap, bounds, risks)
+    report = replace(report, ranking=ranking(bounds), notes=design.notes, m=design.runs.m)
+    if not twins:
+        return report
+    comparisons = [compare_twins(*bounds[i : i + 3]) for i in range(0, len(bounds), 3)]
+    baseline = uniform_baseline(design, options, Constants(design.runs, options))
+    return replace(report, comparisons=comparisons, baseline=baseline)

@@ -12,6 +12,7 @@ from chaining.engine.options import Options
 from chaining.engine.terms import Term, unresolved
 from chaining.engine.weights.cells import CellLadder, Rules, Varying
 from chaining.engine.weights.channel import Channel
+from chaining.engine.weights.exact import exact
 from chaining.engine.weights.hypotheses import Hypotheses
 from chaining.engine.weights.metric import Metric
 from chaining.engine.weights.noise import DirectionLadder
@@ -24,7 +25,7 @@ from chaining.theory.divergences import Divergence
 from chaining.theory.views import View
 from estimators.partition import lone_share, principal_axes
 
-DOUBT = 0.5
+DOUBT = 0.5  # the share of a link's upper margin that the search counts as cost
 GAIN = 0.03  # a longer chain must promise this much, to be worth evaluating on fewer runs
 MAX_POINTS = 50_000_000  # coordinates of representatives, over all levels
 
@@ -64,7 +65,7 @@ class WeightBounds:
             channel = self._channel("whole", shuffled)
             lengths = varying(channel.hypotheses.points, slice(None)) if varying else 1.0
             return Chain(
-                link_cost(lengths, channel.exact(divergence), divergence.root, channel.data.units)
+                link_cost(lengths, exact(channel, divergence), divergence.root, channel.data.units)
             )
         name, part, path = ONE_LINK if kind == "centred" else self._best_route(divergence, varying)
         ladder = self._ladder(name, part, divergence, varying, shuffled=shuffled)
@@ -93,13 +94,8 @@ class WeightBounds:
             return ONE_LINK
         if self.paper:
             return "cells", "test", None
-        thin = self.seen.m > 1 and not self.seen.view.whole_sample
-        if (
-            divergence.is_transport
-            and thin
-            and self._channel("whole", False).exact(divergence)(None).status == "ceiling"
-        ):
-            return ONE_LINK  # transport between cells would be all bias too
+        if divergence.is_transport and self._is_all_bias(divergence):
+            return ONE_LINK
         part, names = "fit" if divergence.is_information else "probe", ["cells"]
         if divergence.is_information and not varying and not self.declared:
             names.append("directions")
@@ -110,6 +106,12 @@ class WeightBounds:
         if cost >= (1 - GAIN) * one_link < math.inf:
             return ONE_LINK
         return name, "test", path
+
+    def _is_all_bias(self, transport: Divergence) -> bool:
+        """Where single points give only a ceiling for W itself, they give no more for its cells."""
+        if self.seen.m == 1 or self.seen.view.whole_sample:
+            return False
+        return exact(self._channel("whole", False), transport)(None).status == "ceiling"
 
     def _ladder(
         self,

@@ -11,6 +11,7 @@ from chaining.engine.chain import Profile, link_cost
 from chaining.engine.terms import Term, exactly, least, unresolved
 from chaining.engine.weights import caps
 from chaining.engine.weights.channel import Channel
+from chaining.engine.weights.exact import exact
 from chaining.engine.weights.noise import CAPPED, Spectrum, capped_tail
 from chaining.nets import DeclaredNet, Level, Net
 from chaining.theory.divergences import Divergence
@@ -102,7 +103,9 @@ class CellLadder:
         if (measured := self._measured(rung)) is not None:
             return measured
         ceilings = [
-            each for each in (channel.exact(divergence), channel.ceiling(cells, divergence)) if each
+            each
+            for each in (exact(channel, divergence), channel.ceiling(cells, divergence))
+            if each
         ]
         before = self._profile(rung - 1)(None)
         if divergence.is_information:
@@ -162,7 +165,7 @@ class CellLadder:
         inflation = (
             math.sqrt(runs / max(runs - len(self._level(start).points), 1)) if rules.moved else 1
         )
-        tails = [self._cost(start, self.w, channel.exact(self.divergence), inflation)]
+        tails = [self._cost(start, self.w, exact(channel, self.divergence), inflation)]
         if self.divergence.is_information and not rules.one_link:
             known = self._profile(start)(None)
             factor = float(rules.varying(self.w).max()) if rules.varying else 1.0

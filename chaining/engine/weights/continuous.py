@@ -11,8 +11,9 @@ from chaining.engine.terms import Term
 from chaining.engine.units import Units
 from chaining.engine.weights.metric import Metric
 from chaining.engine.weights.refinement import COARSE, Extrapolation, Refinements, coarser
+from chaining.engine.weights.symbols import Symbols
 from chaining.engine.weights.tables import MAX_ATOMS, Table
-from chaining.engine.weights.views import Observations, Symbols
+from chaining.engine.weights.views import Observations
 from chaining.theory.divergences import Divergence
 from estimators.features import whiten
 from estimators.partition import centroids, lone_share, quantize, residual_share

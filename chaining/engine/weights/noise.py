@@ -15,6 +15,7 @@ import numpy as np
 from chaining.engine.chain import link_cost, shortest_path
 from chaining.engine.terms import Term, exactly, least, unresolved
 from chaining.engine.weights.channel import Channel
+from chaining.engine.weights.exact import exact
 from chaining.engine.weights.smooth import FEWEST_POSITIONS
 from chaining.theory.divergences import Divergence
 from estimators.partition import squared_norms
@@ -82,10 +83,10 @@ def capped_tail(
             math.sqrt(closing),
         )
 
-    exact, spread = channel.exact(divergence)(None), channel.data.units.mean(residuals**2)
-    value = tail(known.value, exact.value)
+    whole, spread = exact(channel, divergence)(None), channel.data.units.mean(residuals**2)
+    value = tail(known.value, whole.value)
     high = (
-        tail(known.high, exact.high) * math.sqrt(spread.high / spread.value)
+        tail(known.high, whole.high) * math.sqrt(spread.high / spread.value)
         if spread.value
         else 0.0
     )
@@ -143,7 +144,7 @@ class DirectionLadder:
         )
         spectrum = replace(self.spectrum, variances=left)
         return least(
-            link_cost(residuals, channel.exact(self.divergence), 2, channel.data.units),
+            link_cost(residuals, exact(channel, self.divergence), 2, channel.data.units),
             capped_tail(
                 channel,
                 self.divergence,

@@ -5,6 +5,9 @@ import numpy as np
 from chaining.engine.weights.views import Observations
 from estimators.features import products, standardize
 
+REASON = (
+    "W is an exact function of continuous data, as far as these runs resolve; a chain is finite"
+)
 PATCHES = 48
 MAX_LOCAL_DIMENSION = 4
 

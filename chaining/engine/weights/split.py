@@ -9,6 +9,7 @@ import numpy as np
 from chaining.engine.units import Units
 from chaining.engine.weights.continuous import ContinuousData
 from chaining.engine.weights.metric import Metric
+from chaining.engine.weights.symbols import Symbols, symbols_of
 from chaining.engine.weights.transport import DataLimits, SampledTransport
 from chaining.engine.weights.views import Observations
 
@@ -32,6 +33,10 @@ class Data:
         """`quick` is for choosing among chains, where rough intervals do."""
         units = self.units.take(rows, splits=1) if quick else self.units.take(rows)
         return replace(self, seen=self.seen.take(rows), units=units)
+
+    @cached_property
+    def symbols(self) -> Symbols | None:
+        return symbols_of(self.seen)
 
     @cached_property
     def continuous(self) -> ContinuousData:

@@ -12,7 +12,7 @@ from chaining.engine.terms import Term
 from chaining.engine.units import Units
 from chaining.engine.weights.atoms import AtomTransport
 from chaining.engine.weights.metric import Metric
-from chaining.engine.weights.views import Symbols
+from chaining.engine.weights.symbols import Symbols
 from chaining.theory.divergences import MI, TV, WASSERSTEIN, Divergence
 from estimators.labels import refine
 from estimators.partition import lone_share

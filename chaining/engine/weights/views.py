@@ -10,22 +10,12 @@ from chaining.engine.design import CHUNK, Design
 from chaining.theory.views import View
 from estimators.additive import AdditiveModel
 from estimators.features import normal_scores, standardize
-from estimators.labels import label_codes, label_packed_rows, one_member
+from estimators.labels import label_packed_rows
 from estimators.partition import distinct, lone_share, spatial_order, squared_norms
 
 DISCRETE = 0.05  # values are discrete when at most this share of them was seen only once
 MAX_ITEMS = 20_000_000  # above this many (run, position) items, no tables are counted
 MAX_POINTS = 400_000  # continuous data points that the non-parametric methods look at
-
-
-@dataclass(frozen=True)
-class Symbols:
-    """Discrete Z. Atoms are numbered within their context."""
-
-    contexts: np.ndarray  # (R, k)
-    atoms: np.ndarray  # (R, k)
-    points: np.ndarray | None  # (C, A, j, p) the coordinates of each atom, where there are any
-    by_pool: bool = False  # each pool has contexts of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,11 +109,8 @@ class Observations:
 
     @property
     def low_dimensional(self) -> bool:
-        return (
-            self.fresh
-            and self.data is not None
-            and self.data.shape[2] * (self.m if self.view.whole_sample else 1) <= 32
-        )
+        points = self.m if self.view.whole_sample else 1
+        return self.fresh and self.data is not None and points * self.data.shape[2] <= 32
 
     @cached_property
     def additive(self) -> AdditiveModel:
@@ -136,13 +123,8 @@ class Observations:
             size = (int(self.source.max()) + 1, self.pool_size)
             return np.arange(math.prod(size)).reshape(size) if self.conditional else None
         points = self.data.reshape(-1, self.data.shape[2])
-        if (
-            not self.conditional
-            and lone_share(
-                distinct(points[: max(10_000, min(100_000, 5 * CHUNK // points.shape[1]))])
-            )
-            > DISCRETE
-        ):
+        some = points[: np.clip(5 * CHUNK // points.shape[1], 10_000, 100_000)]
+        if not self.conditional and lone_share(distinct(some)) > DISCRETE:
             return None
         return distinct(points).reshape(self.data.shape[:2])
 
@@ -157,50 +139,6 @@ class Observations:
         """(R, m) the labels of each run's training points."""
         assert self.values is not None
         return self.values[self.source[:, None], self._columns()]
-
-    @cached_property
-    def symbols(self) -> Symbols | None:
-        """Z as atoms, if it is discrete and its values recur."""
-        most = MAX_ITEMS // 5 if self.conditional else MAX_ITEMS
-        if self.values is None or len(self) * self.pool_size > most:
-            return None
-        pool, drawn = self.values[self.source], self.drawn
-        contexts = np.zeros((len(self), 1), np.intp)
-        if self.view.name == "membership":
-            assert self.member is not None
-            contexts, drawn = pool, np.where(self.member, pool, self.values.max() + 1)
-        elif self.view.given:
-            low, high = (
-                np.minimum(pool[:, ::2], pool[:, 1::2]),
-                np.maximum(pool[:, ::2], pool[:, 1::2]),
-            )
-            contexts = label_codes((low * (int(pool.max()) + 1) + high).ravel()).reshape(low.shape)
-        if self.pools_apart:
-            contexts = self.source[:, None] * (int(contexts.max()) + 1) + contexts
-        parts = drawn[:, None] if self.view.whole_sample else drawn[..., None]
-        if self.view.whole_sample:
-            contexts, drawn = (
-                label_packed_rows(contexts)[:, None],
-                label_packed_rows(drawn)[:, None],
-            )
-        contexts = label_codes(np.broadcast_to(contexts, drawn.shape).ravel())
-        joint = label_codes(contexts * (int(drawn.max()) + 1) + drawn.ravel())
-        if lone_share(joint) > 4 * DISCRETE:
-            return None
-        example = one_member(joint)
-        first = np.searchsorted(contexts[example], np.arange(contexts.max() + 1))
-        atoms = joint - first[contexts]
-        layout = np.minimum(first[:, None] + np.arange(atoms.max() + 1), len(example) - 1)
-        points = self._coordinates(parts.reshape(len(joint), -1)[example[layout]])
-        return Symbols(
-            contexts.reshape(drawn.shape), atoms.reshape(drawn.shape), points, self.pools_apart
-        )
-
-    def _coordinates(self, labels: np.ndarray) -> np.ndarray | None:
-        if self.data is None or self.values is None or labels.size * self.data.shape[2] > CHUNK:
-            return None
-        points = self.data.reshape(-1, self.data.shape[2])[one_member(self.values.ravel())]
-        return np.vstack([points, self.anchor])[labels].astype(float)
 
     @cached_property
     def anchor(self) -> np.ndarray:
