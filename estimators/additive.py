@@ -23,7 +23,7 @@ from estimators.features import (
     whitener,
 )
 from estimators.overlap import Share, explained_share
-from estimators.partition import quantize, residual_share
+from estimators.partition import quantize, residual_share, spatial_order
 from estimators.regression import (
     EXACT,
     SIGNIFICANT,
@@ -38,6 +38,8 @@ MAX_RUNS = 20_000  # past this the allowance for the model is larger than the no
 MAX_FEATURES = 600
 MAX_SCANNED = 32  # coordinates of the data that are cut into cells
 TWINS = 4
+WINDOWS = np.array([1, 4, 16])
+MAX_NEIGHBOURED = 8  # directions of W in which a run still has near neighbours
 NOTHING = Share(0, 0, 0)
 MAX_TRANSFORMED = 64  # directions of W that get a transform and a shape of their own
 MAX_POINTS = 400_000  # data points behind a convolution or a scan
@@ -66,10 +68,17 @@ class _Fit:
     basis: np.ndarray  # (R, q) the whitened mean features
     to_basis: np.ndarray  # from raw features to the basis
     outputs: np.ndarray  # (R, k) the whitened ψ(W)
+    folded: bool  # some ψ is not monotone, so what it leaves may be its own misfit
 
     @cached_property
     def residuals(self) -> np.ndarray:
         return residuals(self.basis, self.outputs)
+
+    @cached_property
+    def twins(self) -> list[np.ndarray]:
+        """Truly additive outputs: the fit, plus the residuals of other runs."""
+        fitted = self.outputs - self.residuals
+        return [fitted + np.roll(self.residuals, shift, axis=0) for shift in range(1, TWINS + 1)]
 
     @cached_property
     def unexplained(self) -> np.ndarray:
@@ -103,6 +112,10 @@ class AdditiveModel:
             extra = extra if extra.score > 2 * SIGNIFICANT else NOTHING  # the twin is a poor match
         elif extra.value < 2 * extra.error:
             unseen, extra = unseen + max(2 * extra.value + extra.error / 2, 0), NOTHING
+        near, noise = self._scan_neighbours(fit, w[: self.runs])
+        tangled = bool(np.max(near - 4 * noise) > extra.value + 0.15 * max(total.value, 0))
+        if fit.folded or extra.value or np.any(near > 2.5 * noise):
+            unseen = max(unseen, left - missed.value)
 
         gaussian = gaussian_information(shares, self.m)
         shaped = gaussian @ self._shape_factors(fit, shares)
@@ -127,7 +140,7 @@ class AdditiveModel:
             above=float(allowance + hidden_shape + slope * (unseen + extra.value)),
             explained=float((shares.sum() + missed.value) / len(shares)),
             fine_structure=missed.value > 0.1 * total.value and missed.value > 0,
-            first_order=extra.value <= max(total.value, 0) + missed.value,
+            first_order=not tangled and extra.value <= max(total.value, 0) + missed.value,
             significant=max(total.score, missed.score, extra.score) > SIGNIFICANT,
             complete=left <= EXACT or self._cells[1],
             gaussian_residual=left <= EXACT or _looks_gaussian(fit.residuals),
@@ -160,15 +173,15 @@ class AdditiveModel:
         basis = means @ to_basis
         if w.shape[1] <= MAX_TRANSFORMED:
             w = np.stack([straighten(*pair, basis) for pair in zip(w.T, scores.T, strict=True)], 1)
-        return _Fit(chosen, basis, to_basis, whiten(w))
+        agreement = np.mean(standardize(normal_scores(w)) * scores, axis=0)[scores.any(axis=0)]
+        return _Fit(chosen, basis, to_basis, whiten(w), bool(np.any(np.abs(agreement) < 0.9)))
 
     def _select(self, w: np.ndarray, *, richer: bool = True) -> _Fit | None:
         """Add families of features for as long as each explains significantly more."""
         first, *others = self._blocks
         if max(first.size, w.shape[1]) > min(self.runs - SPARE_RUNS, MAX_FEATURES):
             return None
-        w = standardize(w[: self.runs])
-        scores = standardize(normal_scores(w))
+        w, scores = standardize(w[: self.runs]), standardize(normal_scores(w[: self.runs]))
         best = self._fit((first,), w, scores)
         for block in others if richer else ():
             if best.unexplained.sum() <= EXACT:
@@ -239,7 +252,7 @@ class AdditiveModel:
     def _scan_hypotheses(self, fit: _Fit) -> Share:
         """Dependence that shows only in other functions of W, as it does for a median.
 
-        It is measured against a truly additive twin: the fit plus the residuals of other runs.
+        It is measured against the additive twins.
         """
         k, most = fit.outputs.shape[1], min(self.runs // 6, MAX_FEATURES // 4)
         if 2 * fit.basis.shape[1] > self.runs or fit.unexplained.sum() <= EXACT:
@@ -247,16 +260,31 @@ class AdditiveModel:
         counts = [self._mean(self._bins)] if self._bins.size <= most else []
         rows = slice(max(1000, 4_000_000 // k**2))
         basis = whiten(np.hstack([normal_scores(fit.basis), *counts])[rows])
-        fitted = fit.outputs - fit.residuals
-        twins = [fitted + np.roll(fit.residuals, shift, axis=0) for shift in range(1, TWINS + 1)]
         order = int(np.clip(most // (3 * k), 2, 6))
         real, *others = (
             regression_share(basis, beyond_linear(whiten(outputs[rows]), order, most))
-            for outputs in (fit.outputs, *twins)
+            for outputs in (fit.outputs, *fit.twins)
         )
         values = [other.value for other in others]
         excess, spread = real.value - np.mean(values), float(np.std(values))
         return Share(float(excess), max(real.error, spread), max(real.null_error, spread))
+
+    def _scan_neighbours(self, fit: _Fit, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What W explains in ways no feature saw, as in separate basins, and the noise of that."""
+        noise = np.sqrt(fit.basis.shape[1] / self.runs / WINDOWS)
+        if fit.unexplained.sum() <= EXACT or w.shape[1] > MAX_NEIGHBOURED:
+            return 0 * noise, noise
+        basis = whiten(normal_scores(fit.basis))
+        twin = _shared_by_neighbours(basis, fit.twins[0], fit.twins[0]).clip(0)
+        return _shared_by_neighbours(basis, w, fit.outputs) - twin, noise
+
+
+def _shared_by_neighbours(basis: np.ndarray, w: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """What runs with nearby W have in common beyond `outputs`, in windows of 1, 4 and 16 runs."""
+    order = spatial_order(normal_scores(w), np.random.default_rng(0))
+    left = residuals(whiten(outputs), basis)[order]
+    by_lag = np.cumsum([np.sum(left[lag:] * left[:-lag]) for lag in range(1, WINDOWS[-1] + 1)])
+    return by_lag[WINDOWS - 1] / WINDOWS / len(left)
 
 
 def _half_error(values: np.ndarray) -> float:

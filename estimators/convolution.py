@@ -18,15 +18,22 @@ def shape_factors(terms: np.ndarray, share: float, subsets: np.ndarray) -> np.nd
     convolving the law of the (R, m) observed terms with itself. `subsets` is (B, R) and 0/1.
     """
     m = terms.shape[1]
-    noise = m * terms.var() * (1 - share) / share + _lattice_step(terms) ** 2 / 3
-    terms = terms - np.median(terms)
-    bulk = np.quantile(np.abs(terms.sum(axis=1) - np.median(terms.sum(axis=1))), 0.68)
-    spread = max(bulk, np.sqrt(noise))
+    noise, gap = m * terms.var() * (1 - share) / share, _lattice_gap(terms)
+    terms = terms - np.quantile(terms, 0.5, method="lower")
+    on_lattice = gap > 0 and np.allclose(terms / gap, np.rint(terms / gap), atol=0.01)
+    if on_lattice:
+        terms = np.rint(terms / gap) * gap
+    else:
+        noise += gap**2 / 3  # unevenly spaced values would each leave their own mark on the sum
+    sums = terms.sum(axis=1)
+    spread = max(np.quantile(np.abs(sums - np.median(sums)), 0.68), np.sqrt(noise), gap)
     step = spread / np.sqrt(m) / STEPS_PER_SPREAD
     if not step > 0:
         return np.ones(len(subsets))
+    if on_lattice:
+        step = gap / np.ceil(gap / step)
     reach = MAX_GRID // 4
-    position = np.clip(terms / step, -reach, reach)
+    position = np.clip(terms / step, -reach, reach).round(9)
     size = 2 ** int(np.ceil(np.log2(2 * np.ptp(position) + 16 * spread / step)))
 
     # Each term is shared between its two grid points, which keeps the mean and adds 1/6 to the
@@ -41,13 +48,14 @@ def shape_factors(terms: np.ndarray, share: float, subsets: np.ndarray) -> np.nd
     blur = np.exp(-2 * noise * (np.pi * np.fft.rfftfreq(size, step)) ** 2)
     rest = blur * spectra ** (m - 1)
     information = _entropy(rest * spectra, size) - _entropy(rest, size)
-    variance = m * (terms.var() + step**2 / 6)
+    variance = m * (terms.var() + step**2 / 6 * (not on_lattice))
     return information / gaussian_information(variance / (variance + noise), m)
 
 
-def _lattice_step(terms: np.ndarray) -> float:
-    """The usual gap between values of discrete terms, which is blurred; 0 for continuous ones."""
-    values = np.unique(terms.ravel()[:4096].astype(np.float32))
+def _lattice_gap(terms: np.ndarray) -> float:
+    """The usual gap between the values of discrete terms; 0 for continuous ones."""
+    some = terms.ravel()[:4096]
+    values = some[np.unique(some.astype(np.float32), return_index=True)[1]]
     discrete = 1 < len(values) <= min(terms.size, 4096) / 8
     return float(np.median(np.diff(values))) if discrete else 0.0
 

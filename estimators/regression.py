@@ -39,7 +39,7 @@ def improves(before: float, after: float, added: int, spare: int) -> bool:
 def straighten(w: np.ndarray, scores: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The function of a standardized response that is most nearly a linear fit plus noise."""
     runs, q = basis.shape
-    ties = len(np.unique(w)) < runs / 2
+    ties = len(np.unique(scores)) < runs / 2
 
     def misfit(values: np.ndarray) -> float:
         return float(np.sum(residuals(basis, values) ** 2))
@@ -63,7 +63,7 @@ def straighten(w: np.ndarray, scores: np.ndarray, basis: np.ndarray) -> np.ndarr
     best = (w, scores, curve)[int(np.argmax(merits))]
 
     # If the response is a monotone function of the fit, the sorted fit is its exact inverse.
-    order, matched = np.argsort(w if best @ scores > 0 else -w), best
+    order, matched = np.argsort(scores if best @ scores > 0 else -scores), best
     for _ in range(0 if ties else 20):
         closer = np.empty(runs)
         closer[order] = standardize(np.sort(matched - residuals(basis, matched)))

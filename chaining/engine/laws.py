@@ -43,7 +43,7 @@ def empty_entries(counts: np.ndarray, each: np.ndarray, divergence: Divergence) 
     hanging = np.minimum(glaring * np.log1p(glaring) * divergence.scale, sums).sum()
     if hanging <= 0.1 * sums.sum() and expected.sum() <= 0.01 * sizes.sum():
         return None
-    if expected.max() >= 100:
+    if expected[expected >= 100].sum() >= 0.05 * sizes.sum():
         return infinite(
             "some data never occur with some hypotheses, as with any deterministic learner"
         )

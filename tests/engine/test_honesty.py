@@ -205,3 +205,36 @@ def test_a_chain_is_certified_only_on_a_declared_net(divergence):
     assert estimate(runs, name, xi=toy.xi)[name].certified is None
     bound = estimate(runs, name, xi=toy.xi, net="grid:-0.75,0.75,4", form="paper")[name]
     assert bound.interval[1] < bound.certified < 1.6 * bound.value
+
+
+@pytest.mark.parametrize("basins", [4, 30])
+def test_a_seed_that_picks_one_of_many_basins_hides_nothing(basins):
+    rng = np.random.default_rng(basins)
+    s = rng.normal(size=(400, 20))
+    runs = Runs(w=s.mean(axis=1) + 3 * rng.integers(basins, size=400), s=s)
+    information, transport = estimate(runs, [NAME, "wasserstein/individual/weights"]).bounds
+    assert information.interval[0] <= math.sqrt(2 * GAUSSIAN) <= information.interval[1]
+    assert information.value > math.sqrt(2 / math.pi / 20)  # the gap of a 1-Lipschitz loss
+    assert transport.value > 0.9 * math.sqrt(2 / math.pi / 20)
+
+
+@pytest.mark.parametrize("m", [2, 3, 4])
+def test_the_parity_of_a_few_signs_is_not_blurred_away(m):
+    s = np.random.default_rng(m).normal(size=(3000, m))
+    bound = estimate(Runs(w=np.sign(s).prod(axis=1), s=s), "mi/full/weights").bounds[0]
+    assert bound.value == pytest.approx(math.sqrt(2 * math.log(2) / m), rel=0.01)
+
+
+def test_a_map_too_steep_to_standardize_keeps_its_ranks():
+    s = np.random.default_rng(11).normal(size=(400, 20))
+    bound = estimate(Runs(w=np.exp(150 * s.mean(axis=1)), s=s), NAME)[NAME]
+    assert bound.value == pytest.approx(math.sqrt(2 * GAUSSIAN), rel=0.01)
+
+
+@pytest.mark.parametrize(("m", "p"), [(60, 0.05), (200, 0.01)])
+def test_the_mean_of_rare_events(m, p):
+    s = np.random.default_rng(m).random((2000, m)) < p
+    truth = math.sqrt(2 * (stats.binom(m, p).entropy() - stats.binom(m - 1, p).entropy()))
+    bound = estimate(Runs(w=s.mean(axis=1), s=s), NAME)[NAME]
+    assert bound.value == pytest.approx(truth, rel=0.01)
+    assert bound.interval[0] <= truth <= bound.interval[1]

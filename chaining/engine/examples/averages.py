@@ -132,7 +132,7 @@ class Averages:
         size, means = fewest // max(batches, 1), np.zeros(batches)
         for batch, pool in np.ndindex(batches, len(pools)):
             values = self._values(by_column, pools[pool][batch * size : (batch + 1) * size], 2)
-            means[batch] += (values.sum() + one_sided * (columns - len(values))) / columns
+            means[batch] += (values[:, 0].sum() + one_sided * (columns - len(values))) / columns
         return means / len(pools), max(size, 2)
 
 

@@ -174,7 +174,10 @@ class ExampleBounds:
         elif self.rates.applies:
             term = self.rates.average(grid, score, self.rate)
         else:
-            (term,) = averages.by_example(by_column, grid.size, score)
+            shift = [] if counted else [replace(score, smooth=True)]
+            term, *shifts = averages.by_example(by_column, grid.size, score, *shift)
+            # The bias is all in what W1 has beyond the shift of the means, which is never negative.
+            term = replace(term, value=min(max(each.value for each in (term, *shifts)), term.high))
         if outputs.width > 1:
             term = term.as_ceiling("vectors in and out of training are coupled independently")
         if width is not None and self.risk is not None:

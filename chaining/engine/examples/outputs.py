@@ -78,13 +78,13 @@ class Outputs:
         return 1 if not self.pairs else 1 / 2 if self.on == "loss-difference" else math.sqrt(1 / 2)
 
     def sorted_distance(self, values: np.ndarray, bits: np.ndarray) -> np.ndarray:
-        """(n, 1) the exact W1, as a length, between the two sides of each column of scalars."""
+        """(n, 2) for columns of scalars, as lengths: the W1 of the two sides, and their shift."""
         rows = np.ascontiguousarray(values[..., 0].T)
         ones = np.take_along_axis(bits.T, np.argsort(rows), 1).cumsum(axis=1)
         zeros = np.arange(1, len(bits) + 1) - ones
         excess = ones / ones[:, -1:].clip(1) - zeros / zeros[:, -1:].clip(1)
-        areas = np.abs(excess[:, :-1]) * np.diff(np.sort(rows))
-        return self.stretch * areas.sum(axis=1, keepdims=True)
+        areas = excess[:, :-1] * np.diff(np.sort(rows))
+        return self.stretch * np.stack([np.abs(areas).sum(axis=1), areas.sum(axis=1)], axis=1)
 
     @cached_property
     def sample(self) -> np.ndarray:

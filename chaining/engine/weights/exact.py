@@ -41,22 +41,27 @@ def exact(channel: Channel, divergence: Divergence) -> Profile:
 def _choose(channel: Channel, divergence: Divergence) -> Profile:
     w, seen = channel.hypotheses, channel.data.seen
     if tied := _singular(channel, divergence):
-        return lambda _: tied
+        return _constant(tied)
     smooth = _by_regression(channel, divergence)
     if not w.discrete:
         if seen.identifiable:
             return _capped(channel, divergence, smooth.low if smooth else 0, IDENTIFIED, ENDLESS)
         if smooth and seen.m > 1 and smooth.width <= SHARP * smooth.value:
-            return lambda _: smooth
+            return _constant(smooth)
 
     direct, low = (_on_values if w.discrete else _in_the_limit)(channel, divergence)
     by_cells = direct(None) if direct else unresolved(TOO_FINE)
-    if smooth and _regression_prevails(smooth, by_cells, low, seen.m):
-        return lambda _: replace(smooth, certified=by_cells.certified)
+    counted = direct and seen.conditional  # in a pool, counts see all that regression could
+    if smooth and not counted and _regression_prevails(smooth, by_cells, low, seen.m):
+        direct = _constant(replace(smooth, certified=by_cells.certified))
     if direct is None:
         return _capped(channel, divergence, low, TOO_FINE, TOO_FINE)
     own = _own_data(channel, divergence)
     return lambda weights: _within(direct(weights), own(weights))
+
+
+def _constant(term: Term) -> Profile:
+    return lambda _: term
 
 
 def _singular(channel: Channel, divergence: Divergence) -> Term | None:
@@ -74,7 +79,10 @@ def _by_regression(channel: Channel, divergence: Divergence) -> Term | None:
     w = channel.hypotheses
     if not (divergence.is_information and w.labels.any()):
         return None
-    return channel.smooth(one_hot(w.labels) if w.labels.max() < FEW_CELLS else w.points, divergence)
+    codings = [w.points, one_hot(w.labels)] if 1 < w.labels.max() < FEW_CELLS else [w.points]
+    found = [term for each in codings if (term := channel.smooth(each, divergence))]
+    # The values' own scale is the sharper, unless it misses what their identity shows.
+    return found[-1] if found and found[-1].low > found[0].high else next(iter(found), None)
 
 
 def _regression_prevails(smooth: Term, by_cells: Term, at_least: float, m: int) -> bool:
@@ -94,6 +102,8 @@ def _on_values(channel: Channel, divergence: Divergence) -> tuple[Profile | None
     common = channel.measure(label_codes(np.where(rare, sizes.argmax(), labels)), divergence)
     if common is None or rare.mean() > 0.2:
         return None, 0.0
+    if _nearly_determined(channel, divergence, common(None)):
+        return None, common(None).low
     own, certified = _own_data(channel, divergence), channel.certify(labels, divergence)
     most = math.inf if divergence.is_transport else float(divergence.revealed(math.log(runs)))
     unseen = 3 / runs if sizes.max() == np.count_nonzero(~rare) else 0  # one value so far
@@ -114,13 +124,32 @@ def _on_values(channel: Channel, divergence: Divergence) -> tuple[Profile | None
     return average, common(None).low
 
 
+def _nearly_determined(channel: Channel, divergence: Divergence, found: Term) -> bool:
+    """Whether W may be a function of continuous data, with edges that cells of the data blur."""
+    data = channel.data
+    if (
+        divergence.is_transport
+        or data.symbols
+        or not data.seen.low_dimensional
+        or not found.resolved
+    ):
+        return False
+    cap = channel.ceiling(channel.hypotheses.labels, divergence)
+    strong = cap is not None and found.value - divergence.floor > 0.3 * (
+        cap(None).value - divergence.floor
+    )
+    return strong and data.seen.points.shape[2] > 1 and not channel.deterministic
+
+
 def _in_the_limit(channel: Channel, divergence: Divergence) -> tuple[Profile | None, float]:
     """Continuous W through shrinking cells, and a value below its divergence."""
     ladder = channel.hypotheses.refinements
     measure = partial(channel.measure, divergence=divergence)
     if channel.control:
         return first_fine_level(ladder, measure), 0.0
-    check = None if divergence.is_bounded else channel.regression
+    check = channel.regression if ladder and not channel.deterministic else None
+    if check and not check.first_order and channel.data.seen.m > 1:
+        return None, 0.0  # cells would level off before they reached what is tangled
     return refine_to_limit(ladder, measure, divergence, dependent=bool(check and check.significant))
 
 

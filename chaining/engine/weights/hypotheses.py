@@ -62,16 +62,17 @@ class Hypotheses:
 
         They are cut by rank, since a divergence does not change under a monotone map of W.
         """
-        points = self.points - self.points.mean(axis=0)
-        if points.shape[1] > MAX_SHAPED:
+        if self.points.shape[1] > MAX_SHAPED:
             return []
-        scores = _ranked_directions(points)
-        ladder = quantize(scores, min(MAX_CELLS, len(points) // RUNS_PER_CELL))
+        scores = _ranked_directions(self.points)
+        ladder = quantize(scores, min(MAX_CELLS, len(scores) // RUNS_PER_CELL))
         return [(cells, residual_share(cells, scores)) for cells in ladder]
 
 
 def _ranked_directions(points: np.ndarray) -> np.ndarray:
     """Principal coordinates by rank, so that no direction is overlooked for being short."""
+    if points.shape[1] == 1:
+        return normal_scores(points)
     coordinates = standardize(points) @ principal_axes(standardize(points))
     spread = coordinates.std(axis=0)
     return normal_scores(coordinates[:, spread >= 1e-6 * spread.max()])

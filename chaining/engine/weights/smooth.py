@@ -18,9 +18,9 @@ MAX_POOLS = 32
 FEWEST_POSITIONS = (
     4  # with fewer, dependence is not weak, and the residual must be visibly Gaussian
 )
-SYMMETRIC = (
-    "the data show mostly in products of the weights, as when their sign or order is arbitrary; "
-    "fix those, or log predictions or losses"
+TANGLED = (
+    "the data show in W in ways that regression cannot follow, as when signs, order or basins are "
+    "arbitrary; align the runs, or log predictions or losses"
 )
 MOSTLY = 0.75  # with this share of W explained, there is little for products to find
 FIRST_ORDER = 0.05  # allows for the terms of higher order in a pool
@@ -52,7 +52,7 @@ def smooth_information(
     method = f"additive regression on {features} features (R² {explained:.2f})"
     high = found.value + margin + found.above
     if not found.first_order:
-        return Term(high, low, high, "ceiling", method, SYMMETRIC)
+        return Term(high, low, high, "ceiling", method, TANGLED)
     return Term(found.value, low, high, method=method)
 
 
