@@ -137,7 +137,9 @@ class AdditiveModel:
             value=max(float(value), 0.0),
             error=float(error),
             below=float(allowance + slope * extra.value / 2),
-            above=float(allowance + hidden_shape + slope * (unseen + extra.value)),
+            above=float(
+                allowance + hidden_shape + slope * extra.value + unseen / max(2 * self.m - 2, 1)
+            ),
             explained=float((shares.sum() + missed.value) / len(shares)),
             fine_structure=missed.value > 0.1 * total.value and missed.value > 0,
             first_order=not tangled and extra.value <= max(total.value, 0) + missed.value,

@@ -88,10 +88,12 @@ def _by_regression(channel: Channel, divergence: Divergence) -> Term | None:
 def _regression_prevails(smooth: Term, by_cells: Term, at_least: float, m: int) -> bool:
     """Each method sees only part of what there may be, so one that surely finds more prevails.
 
-    With many positions cells are noisy, and must find clearly more. Otherwise the sharper wins.
+    Otherwise the sharper wins. With many positions cells are noisy, and must do clearly better.
     """
-    most = 1.3 * smooth.high if m >= FEWEST_POSITIONS else (smooth.value + smooth.high) / 2
-    return at_least <= most and (smooth.width <= by_cells.width or smooth.low > by_cells.high)
+    many = m >= FEWEST_POSITIONS
+    most = 1.3 * smooth.high if many else (smooth.value + smooth.high) / 2
+    sharper = smooth.width <= (3 if many else 1) * by_cells.width
+    return at_least <= most and (sharper or smooth.low > by_cells.high)
 
 
 def _on_values(channel: Channel, divergence: Divergence) -> tuple[Profile | None, float]:
