@@ -88,12 +88,15 @@ def _by_regression(channel: Channel, divergence: Divergence) -> Term | None:
 def _regression_prevails(smooth: Term, by_cells: Term, at_least: float, m: int) -> bool:
     """Each method sees only part of what there may be, so one that surely finds more prevails.
 
-    Otherwise the sharper wins. With many positions cells are noisy, and must do clearly better.
+    Otherwise the sharper wins. With many positions cells are noisy: they must find clearly more,
+    or be clearly sharper than a regression that is sharp already.
     """
     many = m >= FEWEST_POSITIONS
     most = 1.3 * smooth.high if many else (smooth.value + smooth.high) / 2
-    sharper = smooth.width <= (3 if many else 1) * by_cells.width
-    return at_least <= most and (sharper or smooth.low > by_cells.high)
+    lead = 3 if many and smooth.width <= SHARP * smooth.value else 1
+    return at_least <= most and (
+        smooth.width <= lead * by_cells.width or smooth.low > by_cells.high
+    )
 
 
 def _on_values(channel: Channel, divergence: Divergence) -> tuple[Profile | None, float]:
