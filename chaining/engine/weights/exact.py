@@ -54,6 +54,10 @@ def _choose(channel: Channel, divergence: Divergence) -> Profile:
     counted = direct and seen.conditional  # in a pool, counts see all that regression could
     if smooth and not counted and _regression_prevails(smooth, by_cells, low, seen.m):
         direct = _constant(replace(smooth, certified=by_cells.certified))
+    elif smooth and direct and not w.discrete and seen.m >= FEWEST_POSITIONS and low <= smooth.high:
+        # Two noisy methods that agree: the narrower interval was chosen partly by luck.
+        low, high = min(by_cells.low, smooth.low), max(by_cells.high, smooth.high)
+        direct = _constant(replace(by_cells, low=low, high=high))
     if direct is None:
         return _capped(channel, divergence, low, TOO_FINE, TOO_FINE)
     own = _own_data(channel, divergence)
