@@ -77,7 +77,12 @@ def half_way(expected, tmp_path):
     def start(*options):
         (tmp_path / "hold").touch()
         process = subprocess.Popen(
-            [*COLLECT, *options], stderr=subprocess.PIPE, text=True, start_new_session=True
+            [*COLLECT, *options],
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            # A job that a shell puts in the background inherits an ignored SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         processes.append(process)
         wait_for(lambda: 3 <= finished(tmp_path) == len(started(tmp_path)) - 2)
