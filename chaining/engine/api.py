@@ -23,6 +23,7 @@ from chaining.logs import Runs, load
 from chaining.nets import Net
 from chaining.parallel import progress
 from chaining.results import Bound, Report
+from chaining.theory.names import Name
 
 
 def _entry_point(name: str, summary: str, *, twins: bool) -> Callable[..., Report]:
@@ -106,9 +107,11 @@ def _report(
     for request in requests:
         groups.setdefault((request.name.view, request.name.on), []).append(request)
     alone = all(on != "weights" for _, on in groups)
+    # The bounds on the risk are the same for every family, so one family carries them.
+    carrier = next((request.name for request in requests if _informs_risk(request.name)), None)
 
     tasks = [
-        delayed(_estimate_family)(group, design, options, alone)
+        delayed(_estimate_family)(group, design, options, alone, carrier)
         for design in designs
         for group in groups.values()
     ]
@@ -121,10 +124,10 @@ def _report(
     for index, design in enumerate(designs):
         parts = done[index * len(groups) : (index + 1) * len(groups)]
         by_name = {bound.name: bound for found, _ in parts for bound in found}
-        risks = {bound.name: bound for _, found in parts for bound in found}
+        risks = [bound for _, found in parts for bound in found]
         report = _checkpoint_report(
             [by_name[request.label] for request in requests],
-            list(risks.values()),
+            risks,
             design,
             options,
             twins=twins,
@@ -140,16 +143,20 @@ def _report(
     )
 
 
+def _informs_risk(name: Name) -> bool:
+    return name.divergence == "mi" and name.on in ("losses", "loss-difference")
+
+
 def _estimate_family(
-    requests: list[Request], design: Design, options: Options, alone: bool
+    requests: list[Request], design: Design, options: Options, alone: bool, carrier: Name | None
 ) -> tuple[list[Bound], list[Bound]]:
     """The bounds of one view on one quantity, and the bounds on the risk that go with them."""
     constants, on = Constants(design.runs, options), requests[0].name.on
     if on == "weights":
         return families.on_weights(requests, design, options, constants), []
     bounds = families.on_outputs(requests, design, options, constants, alone=alone)
-    on_losses = on != "predictions" and any(request.name.divergence == "mi" for request in requests)
-    discrete = on_losses and few_values(design.runs.arrays["loss"]) is not None
+    carries = any(request.name == carrier for request in requests)
+    discrete = carries and few_values(design.runs.arrays["loss"]) is not None
     return bounds, risk_bounds(design, options, constants) if discrete else []
 
 

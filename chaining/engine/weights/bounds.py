@@ -27,7 +27,7 @@ from estimators.partition import lone_share, principal_axes
 
 DOUBT = 0.5  # the share of a link's upper margin that the search counts as cost
 GAIN = 0.03  # a longer chain must promise this much, to be worth evaluating on fewer runs
-MAX_POINTS = 50_000_000  # coordinates of representatives, over all levels
+MAX_COORDINATES = 50_000_000  # of representatives, over all levels
 
 DEPENDENT = (
     "the points of a sample or pool are not independent, and this bound needs them to be; use the "
@@ -156,7 +156,9 @@ class WeightBounds:
         net, levels, size = self._net, list[Level](), 0
         stops_early = net.convex and net.nested and not self.paper
         for level in net.levels(self.hypotheses.points):
-            if levels and (size > MAX_POINTS or (stops_early and lone_share(level.cells) > 0.05)):
+            if levels and (
+                size > MAX_COORDINATES or (stops_early and lone_share(level.cells) > 0.05)
+            ):
                 break
             levels.append(
                 replace(level, cells=level.cells.astype(np.min_scalar_type(len(level.points))))

@@ -15,9 +15,7 @@ from estimators.regression import SIGNIFICANT
 
 RUNS_PER_FEATURE = 6
 MAX_POOLS = 32
-FEWEST_POSITIONS = (
-    4  # with fewer, dependence is not weak, and the residual must be visibly Gaussian
-)
+FEWEST_POSITIONS = 4  # with fewer, dependence is not weak, and the residual must look Gaussian
 TANGLED = (
     "the data show in W in ways that regression cannot follow, as when signs, order or basins are "
     "arbitrary; align the runs, or log predictions or losses"
@@ -79,7 +77,8 @@ def _in_pool(
     """To first order I is half of χ², which sums squared covariances of W with the masks."""
     assert seen.member is not None
     runs, size, rate = len(rows), seen.pool_size, seen.m / seen.pool_size
-    families = [w[rows], normal_scores(w[rows])][: runs // RUNS_PER_FEATURE // w.shape[1]]
+    w = w[rows]
+    families = [w, normal_scores(w)][: runs // RUNS_PER_FEATURE // w.shape[1]]
     outputs = whiten(np.hstack(families))
     if seen.paired:
         masks = seen.member[rows, ::2] * np.float32(2) - 1
@@ -91,10 +90,10 @@ def _in_pool(
     blocks, leverage = label_codes(units.blocks[rows]), 1 - (outputs.shape[1] + 1) / runs
     share = explained_share(outputs, masks, blocks)
     found, error = share.value / leverage, share.error / leverage
-    directions = whiten(w[rows]).shape[1]
+    directions = whiten(w).shape[1]
     if found < MOSTLY * directions and not control:
         few = slice(max(1000, 4_000_000 // w.shape[1] ** 2))
-        products = beyond_linear(whiten(w[rows][few]), 2, runs // RUNS_PER_FEATURE)
+        products = beyond_linear(whiten(w[few]), 2, runs // RUNS_PER_FEATURE)
         more = explained_share(products, masks[few], label_codes(blocks[few]))
         if more.score > SIGNIFICANT:
             found, error = found + more.value / leverage, math.hypot(error, more.error / leverage)
