@@ -14,7 +14,7 @@ from joblib import Memory
 import chaining
 from benchmarks import pool_learners
 from chaining.results import Comparison
-from estimators import ranks
+from estimators.membership import ranks
 
 WHOLE = "mi/supersample/losses"
 TRUE_RUNS = 12_000

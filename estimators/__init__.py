@@ -3,6 +3,7 @@
 Importing this package loads only numpy. SciPy and POT are loaded where they are first needed.
 """
 
+from estimators.counts.tables import column_mutual_information
 from estimators.information import (
     cell_mutual_information,
     chi_squared,
@@ -12,7 +13,6 @@ from estimators.information import (
     total_variation,
 )
 from estimators.result import CellEstimate, Estimate
-from estimators.tables import column_mutual_information
 from estimators.transport import METRICS
 from estimators.wasserstein import cell_wasserstein, wasserstein_information
 

@@ -10,17 +10,23 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators.arrays.inputs import Seed, as_cells, as_pair, as_sample
+from estimators.arrays.labels import Labels, combine, label
+from estimators.arrays.workers import map_threads, thread_count
 from estimators.bracket import Bracket, refusal
+from estimators.counts.tables import JointCounts, has_singletons
+from estimators.counts.ties import (
+    Variable,
+    distinct_draws,
+    filled_table,
+    has_few_values,
+    is_discrete,
+)
 from estimators.divergences import LAUTUM, TV, power
-from estimators.inputs import Seed, as_cells, as_pair, as_sample
-from estimators.labels import Labels, combine, label
-from estimators.neighbours import Neighbours, check_neighbours
-from estimators.readings import best_reading
+from estimators.neighbours.ksg import Neighbours, check_neighbours
+from estimators.neighbours.readings import best_reading
+from estimators.neighbours.ross import Ross
 from estimators.result import CellEstimate, Estimate, Level
-from estimators.ross import Ross
-from estimators.tables import JointCounts, has_singletons
-from estimators.ties import Variable, distinct_draws, filled_table, has_few_values, is_discrete
-from estimators.workers import map_threads, thread_count
 
 _NOTABLE_COPIES = 0.05  # the share of rows whose dropping is reported
 

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators.inputs import Seed, as_cells, as_pair, as_sample
-from estimators.labels import Labels, label, label_rows
+from estimators.arrays.inputs import Seed, as_cells, as_pair, as_sample
+from estimators.arrays.labels import Labels, label, label_rows
+from estimators.arrays.workers import map_threads, single_threaded_blas, thread_count
+from estimators.counts.tables import variation
+from estimators.counts.ties import is_discrete
 from estimators.result import NOTABLE_SHARE, CellEstimate, Estimate, Level
-from estimators.semidiscrete import gather_cost
-from estimators.tables import variation
-from estimators.ties import is_discrete
 from estimators.transport import check_metric, check_transport_size, ground_cost
-from estimators.workers import map_threads, single_threaded_blas, thread_count
+from estimators.transport.semidiscrete import gather_cost
 
 MAX_TOTAL_COST_ENTRIES = 5e9  # about ten minutes of the solver
 NOTABLE_NOISE = 0.2  # sampling noise of this share of the spread earns a status

@@ -26,6 +26,13 @@ LAYERS = {
     ],
     "chaining.engine": ["options inference", "xi", "weights", "per_example", "whole_function", "*"],
     "chaining.engine.weights": ["questions", "methods", "ladders"],
+    "estimators": [
+        "arrays bracket divergences",
+        "result ladder transport fitted membership",
+        "counts",
+        "neighbours",
+        "information wasserstein",
+    ],
 }
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text(encoding="utf-8")
@@ -48,8 +55,8 @@ def allowed(module, name):
     package, target = module.partition(".")[0], name.partition(".")[0]
     if target in ("", "tests", "benchmarks"):
         return False
-    if package != "chaining":
-        return target == package or target not in PACKAGES
+    if package != "chaining" and target in PACKAGES - {package}:
+        return False
     for folder, layers in LAYERS.items():
         if module.startswith(f"{folder}.") and name.startswith(f"{folder}."):
             own, other = (each[len(folder) + 1 :].partition(".")[0] for each in (module, name))
@@ -94,6 +101,7 @@ def test_no_modules_import_one_another():
     [
         ("toys.circle", "estimators"),
         ("estimators.knn", "chaining.errors.InputError"),
+        ("estimators.fitted.ratio", "estimators.neighbours.ksg"),
         ("chaining.nets.base", "chaining.engine"),
         ("chaining.nets.base", "chaining.logs.Runs"),
         ("chaining.nets.base", "chaining.estimate"),

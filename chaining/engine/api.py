@@ -29,7 +29,7 @@ from chaining.reports import Report
 from chaining.results import Bound
 from chaining.results.examples import Examples, ExampleSource
 from chaining.theory.losses import LOSSES
-from estimators.workers import single_threaded_blas, thread_count
+from estimators.arrays.workers import single_threaded_blas, thread_count
 
 
 def estimate(

@@ -15,7 +15,7 @@ from chaining.errors import InputError
 from chaining.results.examples import Examples
 from chaining.theory.divergences import TV, Divergence
 from chaining.theory.entries import is_direct
-from estimators.workers import map_threads, single_threaded_blas, thread_count
+from estimators.arrays.workers import map_threads, single_threaded_blas, thread_count
 
 # A fitted prior has few points, so its posteriors are too narrow. This many standard errors of an
 # example's own runs are added to them. `python -m benchmarks.memorised` calibrates it.

@@ -17,8 +17,8 @@ from chaining.theory.entries import ARRAYS
 from chaining.theory.metric import Metric
 from chaining.theory.names import Name
 from chaining.theory.views import VIEWS, coefficient
+from estimators.arrays.labels import label_rows
 from estimators.bracket import Bracket, refusal
-from estimators.labels import label_rows
 from estimators.transport import MAX_COST_ENTRIES
 
 NEIGHBOURS = 3  # scikit-learn's default

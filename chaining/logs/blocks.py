@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from estimators.labels import label_codes, one_member
+from estimators.arrays.labels import label_codes, one_member
 
 IMPOSSIBLE = 1e-9  # a pattern in the order of masks counts only if its chance is below this
 UNLIKELY = 1e-3  # independent runs are put in one block with about this probability

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from chaining.logs.blocks import column_codes, mask_codes
-from estimators.labels import label, label_codes
+from estimators.arrays.labels import label, label_codes
 
 # Each test reads this much at most, which keeps it cheap and is ample for any effect that matters.
 MAX_BLOCKS = 64

@@ -11,7 +11,7 @@ from chaining.errors import InputError
 from chaining.logs.cells import as_numbers, matches
 from chaining.logs.columns import CodedColumn, InputTable
 from chaining.logs.shapes import check_class_count
-from estimators.labels import label_codes, one_member
+from estimators.arrays.labels import label_codes, one_member
 
 IDENTIFIERS = ("run", "example", "pair", "group", "block")
 COLUMNS = (*IDENTIFIERS, "member", "split", "loss", "pred", "label", "step")

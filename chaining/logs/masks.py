@@ -17,7 +17,7 @@ from chaining.logs.blocks import (
     row_codes,
 )
 from chaining.logs.limits import MIN_RUNS, ONE_SPLIT
-from estimators.labels import label, one_member
+from estimators.arrays.labels import label, one_member
 
 # Each of five tests errs with at most this chance, which leaves room for those at `IMPOSSIBLE`.
 LEVEL = 1e-6 / 6

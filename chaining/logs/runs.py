@@ -13,7 +13,7 @@ from chaining.logs import npz
 from chaining.logs.masks import Draws, checked_draws
 from chaining.logs.shapes import AXES, PER_STEP, as_flag, as_name, normalise, with_dense_codes
 from chaining.logs.signals import SUMS, check_signals
-from estimators.labels import label_codes
+from estimators.arrays.labels import label_codes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

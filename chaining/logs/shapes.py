@@ -8,7 +8,7 @@ from chaining.errors import InputError
 from chaining.logs.limits import MIN_RUNS, MIN_SIGNAL_RUNS, ONE_SPLIT, check_size
 from chaining.logs.signals import LIMITS, SUMS
 from chaining.logs.tensors import untensored
-from estimators.labels import label_codes
+from estimators.arrays.labels import label_codes
 
 # The axes of each array. Those in lower case may be left out when they come last with length 1.
 AXES = {

@@ -11,8 +11,8 @@ from chaining.arguments import count
 from chaining.errors import InputError
 from chaining.nets.base import Level, Net
 from chaining.nets.checks import MAX_LEVELS, SLACK, as_points
-from estimators.labels import refine
-from estimators.partition import centroids
+from estimators.arrays.labels import refine
+from estimators.arrays.partition import centroids
 
 
 class Cells(Net):

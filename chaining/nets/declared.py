@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from chaining.arguments import count
 from chaining.nets.base import Level, Net
 from chaining.nets.checks import MAX_BITS, as_points
-from estimators.labels import label_packed_rows, one_member, refine
+from estimators.arrays.labels import label_packed_rows, one_member, refine
 
 FINEST = 1e-9
 """By default a net goes on until its radius is this share of the first."""

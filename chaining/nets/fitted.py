@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from chaining.arguments import count
 from chaining.nets.base import Level, Net
 from chaining.nets.checks import MAX_LEVELS, as_points
-from estimators.labels import label_codes
-from estimators.partition import centroids, grow, principal_axes, squared_norms
+from estimators.arrays.labels import label_codes
+from estimators.arrays.partition import centroids, grow, principal_axes, squared_norms
 
 AXES = 16  # the tree cuts within this many leading principal directions
 

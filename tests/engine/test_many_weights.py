@@ -11,7 +11,7 @@ from benchmarks import many_problems
 from benchmarks.learners import XI, misses
 from benchmarks.many_weights import PROBLEMS, answers
 from chaining import Runs, compare, estimate
-from estimators.additive import AdditiveModel
+from estimators.fitted.additive import AdditiveModel
 from toys.learners import LEARNERS
 from toys.learners.least_squares import least_squares
 

@@ -12,7 +12,7 @@ import chaining
 from chaining import Runs, estimate
 from chaining.engine.per_example import outputs
 from chaining.theory import divergences
-from estimators.mixture import association, posterior_laws
+from estimators.membership.mixture import association, posterior_laws
 from toys import ErrorRates
 
 DIFFERENCE, EACH = "mi/pair/loss-difference", "mi/membership/losses"

@@ -30,8 +30,8 @@ from chaining.engine.weights.questions.symbols import symbols_of
 from chaining.engine.weights.questions.tables import CellTable
 from chaining.theory.divergences import DIVERGENCES, LAUTUM, MI, TV, WASSERSTEIN
 from chaining.theory.views import VIEWS
+from estimators.arrays.partition import distinct
 from estimators.bracket import Bracket, floor, refusal
-from estimators.partition import distinct
 
 
 @pytest.fixture

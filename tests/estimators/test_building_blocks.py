@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from chaining.engine.weights.methods.masks import explained_share
-from estimators.convolution import gaussian_information, shape_factors
-from estimators.partition import distinct, quantize, residual_share
+from estimators.arrays.partition import distinct, quantize, residual_share
+from estimators.fitted.convolution import gaussian_information, shape_factors
 
 
 @pytest.mark.parametrize("blocks", [np.arange(30), np.arange(30) // 2, np.arange(30) % 7])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import estimators
-from estimators.workers import thread_count
+from estimators.arrays.workers import thread_count
 
 RANK_BASED = [
     estimators.mutual_information,

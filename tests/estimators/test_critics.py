@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from estimators import bilinear, gaussian, towers
-from estimators.cumulants import cumulant_information, independent_axes
-from estimators.features import whiten
-from estimators.ratio import Ratio, fitted_runs
+from estimators.arrays.features import whiten
+from estimators.fitted import bilinear, gaussian, towers
+from estimators.fitted.cumulants import cumulant_information, independent_axes
+from estimators.fitted.ratio import Ratio, fitted_runs
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 from sklearn.metrics import mutual_info_score
 
 from estimators import cell_mutual_information, column_mutual_information, mutual_information
-from estimators.scores import count_within, score_grid
+from estimators.neighbours.scores import count_within, score_grid
 
 U = np.tile([0, 1], 20)
 TRUE = -0.5 * np.log(1 - 0.8**2)

@@ -7,9 +7,9 @@ from scipy.stats import multivariate_t, norm
 
 from estimators import mutual_information
 from estimators.information import pair_information
-from estimators.neighbours import Neighbours
-from estimators.projection import projected
-from estimators.residual import through_residual
+from estimators.neighbours.ksg import Neighbours
+from estimators.neighbours.projection import projected
+from estimators.neighbours.residual import through_residual
 
 
 def gaussian(rng, rows, correlations):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from estimators.across_runs import AcrossRuns
-from estimators.additive import AdditiveModel
-from estimators.features import whiten
-from estimators.linear_fit import Fit
+from estimators.arrays.features import whiten
+from estimators.fitted.additive import AdditiveModel
+from estimators.fitted.linear_fit import Fit
+from estimators.neighbours.across_runs import AcrossRuns
 
 
 @pytest.fixture

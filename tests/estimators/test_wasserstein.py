@@ -5,8 +5,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
-from estimators import METRICS, cell_wasserstein, semidiscrete, transport, wasserstein_information
-from estimators.transport import ground_cost, transport_cost
+from estimators import METRICS, cell_wasserstein, transport, wasserstein_information
+from estimators.transport import ground_cost, semidiscrete, transport_cost
 
 DISTANCES = {
     "euclidean": lambda gap: np.sqrt((gap**2).sum(axis=2)),

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import special_ortho_group
 
 from chaining.nets import FittedNet
-from estimators.labels import refine
+from estimators.arrays.labels import refine
 
 
 def test_levels_of_new_points_are_nested_and_covered():

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from chaining.theory.metric import Metric
+from estimators.arrays.workers import map_threads, thread_count
 from estimators.transport import solve_transport
-from estimators.workers import map_threads, thread_count
 
 SOLVE_WORK = 8  # array entries that one atom of a solve is worth, for choosing threads
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from chaining.engine.inference.design import Design
 from chaining.engine.inference.resampling import Units
-from estimators.labels import label, one_member
+from estimators.arrays.labels import label, one_member
 
 FOLDS = 6
 PRIOR_RUNS = 0.25  # the weight of the mean over all columns, which keeps a rare column above 0

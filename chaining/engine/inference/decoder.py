@@ -5,7 +5,7 @@ Any function of a run's outputs is a valid decoder, so a poor one only gives a l
 
 import numpy as np
 
-from estimators.rank_curves import normal_scores
+from estimators.membership.rank_curves import normal_scores
 
 FOLDS = 4
 BINS = 16  # in which a score is turned into a chance

@@ -12,8 +12,8 @@ from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.logs.limits import ONE_SPLIT
 from chaining.results import Gap
-from estimators.labels import refine
-from estimators.partition import distinct
+from estimators.arrays.labels import refine
+from estimators.arrays.partition import distinct
 
 FEWEST_POOLS = 4  # with fewer, intervals are conditional on the pools at hand
 CHUNK = 2_000_000  # array entries worked on at once

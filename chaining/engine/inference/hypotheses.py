@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chaining.engine.inference.design import CHUNK
-from estimators.partition import centroids, squared_norms
+from estimators.arrays.partition import centroids, squared_norms
 
 MAX_KEPT = 600  # more weights than this are reduced to their leading directions
 LEADING = 256  # runs whose span gives those directions

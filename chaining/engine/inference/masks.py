@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from chaining.engine.inference.design import Design
-from estimators.partition import distinct
+from estimators.arrays.partition import distinct
 
 
 def clusters(design: Design) -> tuple[float, float]:

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from estimators.arrays.labels import label_codes
 from estimators.bracket import Bracket
-from estimators.labels import label_codes
 
 BATCHES = 16
 FEWEST_IN_A_TAIL = 3

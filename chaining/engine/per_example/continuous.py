@@ -20,7 +20,7 @@ from chaining.theory.chain import GAIN, Chain, shortest_path
 from chaining.theory.divergences import Divergence
 from chaining.theory.names import Name
 from estimators.bracket import Bracket, combine, exactly, floor
-from estimators.rank_curves import CELLS
+from estimators.membership.rank_curves import CELLS
 
 MISFIT = 0.03  # with 1/runs, the share by which the family's nearest curve was measured to err
 PAIR_MISFIT = 0.12  # the same where a pair's two outputs are taken for independent

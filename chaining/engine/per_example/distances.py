@@ -4,7 +4,7 @@ import numpy as np
 
 from chaining.engine.per_example.ranked import Ranked
 from chaining.lazy import lazy
-from estimators.rank_curves import CELLS
+from estimators.membership.rank_curves import CELLS
 
 # Each level parts the outputs that lie further than this many spreads from the median.
 DISTANCES = (2, 1, 1 / 2, 1 / 4, 1 / 8)

@@ -9,7 +9,7 @@ import numpy as np
 from chaining.engine.inference.decoder import FOLDS, decode
 from chaining.engine.inference.masks import mask_entropy
 from chaining.engine.per_example.outputs import Items, Outputs
-from estimators.labels import label_codes
+from estimators.arrays.labels import label_codes
 
 NUMBERS = 60_000  # outputs that are decoded; more would narrow the margin very little
 MOST_RUNS, FEWEST_COLUMNS = 400, 16

@@ -11,9 +11,9 @@ from chaining.engine.inference.masks import clusters, mask_entropy, may_be_noise
 from chaining.engine.per_example.outputs import Items, Outputs
 from chaining.engine.per_example.spreads import Spreads, spreads
 from chaining.lazy import lazy
-from estimators.labels import label_codes
-from estimators.rank_curves import CELLS, Sorted, normal_scores
-from estimators.ranks import Curves, RankModel
+from estimators.arrays.labels import label_codes
+from estimators.membership.rank_curves import CELLS, Sorted, normal_scores
+from estimators.membership.ranks import Curves, RankModel
 
 DRAWS_OF_EACH = 16
 MEDIAN_RUNS = 63  # any centre is valid, and more runs hardly improve it

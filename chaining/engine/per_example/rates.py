@@ -11,10 +11,10 @@ from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import Items, Outputs
 from chaining.engine.per_example.scores import Score, Tally
 from chaining.lazy import lazy
+from estimators.arrays.labels import label_codes, one_member
+from estimators.arrays.partition import distinct
 from estimators.bracket import Bracket
-from estimators.labels import label_codes, one_member
-from estimators.mixture import association, posterior_laws
-from estimators.partition import distinct
+from estimators.membership.mixture import association, posterior_laws
 
 MAX_CLASSES = 16  # for each example. Further classes count as one
 VOTERS = 20  # runs that name an example's commonest class

@@ -11,7 +11,7 @@ from chaining.engine.inference.counts import IMPUTED, needs_support
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import FEW_CELLS, Items, Outputs
 from chaining.theory.divergences import Divergence
-from estimators.partition import cell_sums, squared_norms
+from estimators.arrays.partition import cell_sums, squared_norms
 
 OfLaw = Callable[["Tally"], np.ndarray]
 

@@ -15,9 +15,9 @@ from chaining.engine.weights.methods.answers import Answers
 from chaining.engine.weights.questions.question import Description, Question
 from chaining.nets import DeclaredNet, Level, Net
 from chaining.theory.divergences import Divergence
+from estimators.arrays.labels import label_codes, refine
+from estimators.arrays.partition import centroids, lone_share, squared_norms
 from estimators.bracket import Bracket, combine, exactly, floor, least, refusal
-from estimators.labels import label_codes, refine
-from estimators.partition import centroids, lone_share, squared_norms
 
 LONGEST_LINK = 8  # levels that one link may skip, unless it starts at the root
 TOO_FINE = (

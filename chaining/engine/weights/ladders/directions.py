@@ -12,8 +12,8 @@ from chaining.engine.weights.ladders.noise import Spectrum
 from chaining.engine.weights.methods.answers import Answers
 from chaining.engine.weights.questions.question import Description
 from chaining.theory.divergences import Divergence
+from estimators.arrays.partition import squared_norms
 from estimators.bracket import Bracket, exactly, least
-from estimators.partition import squared_norms
 
 NOISE_SHARE = 1 / 400  # of a direction's variance that is left once the direction is revealed
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chaining.theory.chain import shortest_path
-from estimators.partition import squared_norms
+from estimators.arrays.partition import squared_norms
 
 OCTAVES = 40
 

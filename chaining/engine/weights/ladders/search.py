@@ -27,9 +27,9 @@ from chaining.nets import FittedNet, Level, Net
 from chaining.theory.chain import GAIN, Chain, Ladder, cheapest_path, follow
 from chaining.theory.divergences import Divergence
 from chaining.theory.views import View
+from estimators.arrays.labels import label_codes
+from estimators.arrays.partition import distinct, lone_share, principal_axes
 from estimators.bracket import refusal
-from estimators.labels import label_codes
-from estimators.partition import distinct, lone_share, principal_axes
 
 MAX_COORDINATES = 20_000_000  # of representatives, over all levels
 MAX_DIRECTIONS = 128

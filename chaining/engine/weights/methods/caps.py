@@ -10,9 +10,9 @@ from chaining.engine.weights.questions.data import Data
 from chaining.engine.weights.questions.observations import MAX_ITEMS, Observations
 from chaining.engine.weights.questions.question import RARE, Description, Question, remembered
 from chaining.theory.divergences import Divergence
+from estimators.arrays.partition import lone_share
 from estimators.bracket import Bracket, exactly, floor, refusal, total
 from estimators.divergences import FDivergence
-from estimators.partition import lone_share
 
 PRESUMED = 0.1  # the most of an estimate that may be presumed for rare labels
 FEW_RUNS = 8

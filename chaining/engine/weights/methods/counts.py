@@ -12,10 +12,10 @@ from chaining.engine.weights.questions.question import Description, Question, re
 from chaining.engine.weights.questions.symbols import Symbols, symbols_of
 from chaining.engine.weights.questions.tables import MAX_ATOMS, CellTable
 from chaining.theory.divergences import Divergence
+from estimators.arrays.features import whiten
+from estimators.arrays.partition import centroids, quantize, residual_share
 from estimators.bracket import Bracket, exactly, floor, refusal
-from estimators.features import whiten
 from estimators.ladder import LARGEST_STEP, Rungs
-from estimators.partition import centroids, quantize, residual_share
 
 QUICK_CELLS = 16  # are enough to choose among chains
 FEWEST_RUNS, MAX_CELLS = 4, 128  # of W; each half-sample needs two runs in a cell

@@ -20,11 +20,11 @@ from chaining.engine.weights.questions.fits import (
     sum_of,
 )
 from chaining.engine.weights.questions.question import Description, Question, remembered
-from estimators import gaussian
+from estimators.arrays.features import standardize
 from estimators.bracket import Bracket, refusal
-from estimators.convolution import gaussian_information
-from estimators.features import standardize
-from estimators.linear_fit import EXACT, is_gaussian
+from estimators.fitted import gaussian
+from estimators.fitted.convolution import gaussian_information
+from estimators.fitted.linear_fit import EXACT, is_gaussian
 
 NEARLY_GAUSSIAN = 0.1  # the share of the information that the shape of the terms may add
 MAX_RUNS, MAX_POINTS = 1024, 20_000  # whose whole sample is drawn again; that are tested

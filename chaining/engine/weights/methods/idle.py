@@ -7,9 +7,9 @@ import numpy as np
 from chaining.engine.weights.methods import critic, neighbours
 from chaining.engine.weights.questions.fits import FEW_DIMENSIONS, line_of
 from chaining.engine.weights.questions.question import Description, remembered
+from estimators.arrays.partition import distinct, halvings
+from estimators.fitted.linear_fit import SIGNIFICANT
 from estimators.ladder import RUNS_TO_FIND_NOTHING
-from estimators.linear_fit import SIGNIFICANT
-from estimators.partition import distinct, halvings
 
 MAX_WEIGHTS = 128
 DEPTH = 6  # halvings of the data

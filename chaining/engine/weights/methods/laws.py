@@ -11,8 +11,8 @@ from chaining.engine.weights.questions.observations import Observations
 from chaining.engine.weights.questions.question import Question
 from chaining.theory.divergences import LARGEST_SURPRISAL, LAUTUM, MI, TV, Divergence
 from estimators.bracket import Bracket, refusal
-from estimators.gaussian import sample_ratio
-from estimators.ratio import Ratio, normalized, prior_of
+from estimators.fitted.gaussian import sample_ratio
+from estimators.fitted.ratio import Ratio, normalized, prior_of
 from estimators.transport import transport_cost
 
 SOLVES, MAX_ATOMS = 6, 600  # transport problems for one answer, and their size

@@ -14,13 +14,13 @@ from chaining.engine.weights.methods import laws
 from chaining.engine.weights.questions.data import Data
 from chaining.engine.weights.questions.observations import Observations
 from chaining.engine.weights.questions.question import Description, Question, remembered
+from estimators.arrays.features import standardize, whiten, whitener
+from estimators.arrays.partition import lone_share, squared_norms
 from estimators.bracket import Bracket, refusal, total
-from estimators.convolution import gaussian_information
-from estimators.features import standardize, whiten, whitener
+from estimators.fitted.convolution import gaussian_information
+from estimators.fitted.linear_fit import EXACT, SIGNIFICANT, Fit, residuals_of
+from estimators.fitted.ratio import normalized
 from estimators.ladder import RUNS_TO_FIND_NOTHING
-from estimators.linear_fit import EXACT, SIGNIFICANT, Fit, residuals_of
-from estimators.partition import lone_share, squared_norms
-from estimators.ratio import normalized
 
 MAX_POOLS, MAX_EXAMPLES, MAX_RUNS = 8, 2000, 5000
 SPARE_RUNS = 30  # degrees of freedom that the regression keeps

@@ -10,11 +10,11 @@ import numpy as np
 
 from chaining.engine.inference.resampling import Units
 from chaining.engine.weights.questions.question import Description, Question
+from estimators.arrays.features import normal_scores, whiten
+from estimators.arrays.labels import label_codes
+from estimators.arrays.partition import cell_sums
 from estimators.bracket import Bracket, floor, refusal, total
-from estimators.convolution import gaussian_information
-from estimators.features import normal_scores, whiten
-from estimators.labels import label_codes
-from estimators.partition import cell_sums
+from estimators.fitted.convolution import gaussian_information
 
 RUNS_PER_FEATURE = 6
 MAX_POOLS = 32

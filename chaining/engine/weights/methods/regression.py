@@ -16,12 +16,12 @@ from chaining.engine.weights.questions.fits import (
     sum_of,
 )
 from chaining.engine.weights.questions.question import Description, Question, remembered
-from estimators.additive import MAX_FEATURES
+from estimators.arrays.features import one_hot, standardize
 from estimators.bracket import Bracket, floor, refusal
-from estimators.convolution import gaussian_information
-from estimators.features import one_hot, standardize
-from estimators.gaussian import mixture_information
-from estimators.linear_fit import EXACT, Fit
+from estimators.fitted.additive import MAX_FEATURES
+from estimators.fitted.convolution import gaussian_information
+from estimators.fitted.gaussian import mixture_information
+from estimators.fitted.linear_fit import EXACT, Fit
 
 LEAST_SHARE = 0.25  # of W that a fit must explain, to help choose a chain
 SLIGHT = 0.05  # an unexplained share whose law no longer matters

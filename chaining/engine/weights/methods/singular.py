@@ -8,9 +8,9 @@ import numpy as np
 from chaining.engine.weights.methods.caps import entropy
 from chaining.engine.weights.questions.fits import model_of, order_of
 from chaining.engine.weights.questions.question import Description, Question, remembered
+from estimators.arrays.features import standardize
+from estimators.arrays.partition import squared_norms
 from estimators.bracket import Bracket, exactly, infinite, refusal
-from estimators.features import standardize
-from estimators.partition import squared_norms
 
 REASON = "W is an exact function of continuous data, or copies a point; a chain is finite"
 ROUNDING = 2e-6  # of the spread of W: what single precision leaves

@@ -12,8 +12,8 @@ from chaining.engine.weights.questions.data import Data
 from chaining.engine.weights.questions.observations import spread_positions
 from chaining.engine.weights.questions.question import Description, Question, remembered
 from estimators import cell_wasserstein
+from estimators.arrays.features import whiten
 from estimators.bracket import Bracket, floor, refusal
-from estimators.features import whiten
 from estimators.transport import transport_cost
 
 PARTNERS = 32

@@ -8,17 +8,17 @@ import numpy as np
 from chaining.engine.weights.questions.data import Data
 from chaining.engine.weights.questions.question import Description, remembered
 from chaining.theory.views import VIEWS
-from estimators import gaussian
-from estimators.across_runs import AcrossRuns
-from estimators.additive import AdditiveModel
-from estimators.bilinear import Bilinear
-from estimators.convolution import gaussian_information
-from estimators.edges import edges
-from estimators.features import one_hot, standardize
+from estimators.arrays.features import one_hot, standardize
+from estimators.fitted import gaussian
+from estimators.fitted.additive import AdditiveModel
+from estimators.fitted.bilinear import Bilinear
+from estimators.fitted.convolution import gaussian_information
+from estimators.fitted.edges import edges
+from estimators.fitted.linear_fit import SIGNIFICANT, Fit, is_gaussian
+from estimators.fitted.ratio import Ratio, fitted_runs
+from estimators.fitted.towers import Towers
 from estimators.ladder import RUNS_TO_FIND_NOTHING
-from estimators.linear_fit import SIGNIFICANT, Fit, is_gaussian
-from estimators.ratio import Ratio, fitted_runs
-from estimators.towers import Towers
+from estimators.neighbours.across_runs import AcrossRuns
 
 MAX_RUNS = 20_000  # past this the allowance for a model is larger than the noise
 MAX_COORDINATES = 8  # of data that are ranked along one line

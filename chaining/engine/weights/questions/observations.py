@@ -8,8 +8,8 @@ import numpy as np
 
 from chaining.engine.inference.design import CHUNK, Design
 from chaining.theory.views import View
-from estimators.labels import label_packed_rows
-from estimators.partition import distinct, lone_share, squared_norms
+from estimators.arrays.labels import label_packed_rows
+from estimators.arrays.partition import distinct, lone_share, squared_norms
 
 DISCRETE = 0.05  # values are discrete when at most this share of them was seen only once
 MAX_ITEMS = 20_000_000  # above this many (run, position) items, no tables are counted

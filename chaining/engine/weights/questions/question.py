@@ -9,10 +9,10 @@ import numpy as np
 
 from chaining.engine.weights.questions.data import Data
 from chaining.theory.divergences import Divergence
-from estimators.features import normal_scores
-from estimators.labels import label_codes, refine
+from estimators.arrays.features import normal_scores
+from estimators.arrays.labels import label_codes, refine
+from estimators.arrays.partition import CellLadder, halvings
 from estimators.ladder import HALVINGS
-from estimators.partition import CellLadder, halvings
 
 Result = TypeVar("Result")
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from chaining.engine.inference.design import CHUNK
 from chaining.engine.weights.questions.observations import MAX_ITEMS, Observations
-from estimators.labels import label_codes, label_packed_rows, one_member, refine
-from estimators.partition import lone_share
+from estimators.arrays.labels import label_codes, label_packed_rows, one_member, refine
+from estimators.arrays.partition import lone_share
 
 RECURRING = 0.8  # the least share of the items whose atom must come up again in its context
 

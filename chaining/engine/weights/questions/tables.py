@@ -13,9 +13,9 @@ from chaining.engine.inference.resampling import Units
 from chaining.engine.weights.questions.symbols import Symbols
 from chaining.theory.divergences import MI, TV, WASSERSTEIN, Divergence
 from chaining.theory.metric import Metric
+from estimators.arrays.labels import refine
+from estimators.arrays.partition import lone_share
 from estimators.bracket import Bracket, exactly
-from estimators.labels import refine
-from estimators.partition import lone_share
 
 MAX_ENTRIES = 600_000
 MAX_AT_ONCE = 100_000  # entries of half-samples

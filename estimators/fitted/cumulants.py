@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from estimators.features import whitener
-from estimators.partition import squared_norms
+from estimators.arrays.features import whitener
+from estimators.arrays.partition import squared_norms
 
 STEPS = 30
 WORK = 3e8  # multiplications for the third cumulants

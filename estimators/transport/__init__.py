@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators.inputs import as_array
+from estimators.arrays.inputs import as_array
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "hamming", "discrete")
 MAX_COST_ENTRIES = 100_000_000  # the solver needs about 40 bytes for each

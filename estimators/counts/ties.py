@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from estimators.labels import Labels, combine, label, one_member
-from estimators.tables import JointCounts
+from estimators.arrays.labels import Labels, combine, label, one_member
+from estimators.counts.tables import JointCounts
 
 _FEW_VALUES = 16  # a table of two such variables has at most 256 entries
 _ROWS_PER_VALUE = 4  # a row and its 3 neighbours can then share one value

@@ -5,8 +5,8 @@ On each axis the output y and the term f have variance 1, and correlation ρ = a
 
 import numpy as np
 
-from estimators.labels import label
-from estimators.ratio import Critic
+from estimators.arrays.labels import label
+from estimators.fitted.ratio import Critic
 
 GROUPS = 16  # of positions with about the same weight, on each side of 0
 DRAWS = 256

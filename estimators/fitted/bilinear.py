@@ -6,10 +6,10 @@ norms. It learns the log odds that z is one of the points on which w was trained
 
 import numpy as np
 
-from estimators import adam
-from estimators.features import one_hot, standardize, whiten
-from estimators.orderings import is_label
-from estimators.partition import squared_norms
+from estimators.arrays.features import one_hot, standardize, whiten
+from estimators.arrays.orderings import is_label
+from estimators.arrays.partition import squared_norms
+from estimators.fitted import adam
 
 MAX_FORMS = 4  # bilinear ones
 UNITS = 8  # hidden ones for each form, and once more

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from estimators.workers import map_threads
+from estimators.arrays.workers import map_threads
 
 _MARGIN = 1e-12  # above the rounding of a distance, and far below any gap between two scores
 _GOLDEN_RATIO_BITS = np.uint64(0x9E3779B97F4A7C15)

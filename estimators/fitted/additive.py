@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from estimators.arrays.features import Block, blocks, normal_scores, standardize, whiten, whitener
+from estimators.arrays.partition import centroids
 from estimators.bracket import Bracket, refusal
-from estimators.convolution import gaussian_information, shape_factors
-from estimators.cumulants import cumulant_information, independent_axes
-from estimators.features import Block, blocks, normal_scores, standardize, whiten, whitener
-from estimators.linear_fit import EXACT, SIGNIFICANT, Fit, is_gaussian, residuals_of
-from estimators.partition import centroids
+from estimators.fitted.convolution import gaussian_information, shape_factors
+from estimators.fitted.cumulants import cumulant_information, independent_axes
+from estimators.fitted.linear_fit import EXACT, SIGNIFICANT, Fit, is_gaussian, residuals_of
 
 SPARE_RUNS = 6  # degrees of freedom that a regression keeps
 MAX_FEATURES = 600

@@ -5,8 +5,8 @@ It scores every pair of a batch at once, and learns which run a point came from 
 
 import numpy as np
 
-from estimators import adam
-from estimators.features import normal_scores, whiten
+from estimators.arrays.features import normal_scores, whiten
+from estimators.fitted import adam
 
 UNITS = 32  # in each network's hidden layer, and in its output
 SATURATION = np.float32(0.1)  # a gate levels off at about three standard deviations

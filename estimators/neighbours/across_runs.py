@@ -11,11 +11,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from estimators.arrays.orderings import line_order
+from estimators.arrays.partition import CellLadder
+from estimators.arrays.workers import map_threads, thread_count
 from estimators.bracket import Bracket
 from estimators.ladder import HALVINGS, Rungs
-from estimators.orderings import line_order
-from estimators.partition import CellLadder
-from estimators.workers import map_threads, thread_count
 
 SHIFTS = 3  # overlapping sets of windows, whose estimates are averaged
 # Under independence, N² times the variance that one window adds, or one point of tiny windows.

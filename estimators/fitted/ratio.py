@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from estimators.adam import MAX_SCORED
-from estimators.partition import squared_norms
+from estimators.arrays.partition import squared_norms
+from estimators.fitted.adam import MAX_SCORED
 
 Critic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(..., J, r, k) values for the points of (r,) runs, against the hypotheses of (J, r) partners."""

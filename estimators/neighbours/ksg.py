@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from estimators.labels import one_member
+from estimators.arrays.labels import one_member
+from estimators.neighbours.scores import count_within, score_grid
 from estimators.result import Estimate, Reading
-from estimators.scores import count_within, score_grid
 
 MAX_SEARCH_WORK, MAX_NEIGHBOUR_ENTRIES = 1e12, 1e10  # past these a search takes hours
 COARSER = 4  # the ratio of neighbours between the two resolutions that are compared

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from estimators.labels import label, label_rows
+from estimators.arrays.labels import label, label_rows
 
 HEAD = 4096  # points that show which coordinates are labels
 MAX_LABELS = 16

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from estimators.features import Block, normal_scores, standardize, whiten
-from estimators.partition import squared_norms
+from estimators.arrays.features import Block, normal_scores, standardize, whiten
+from estimators.arrays.partition import squared_norms
 
 SIGNIFICANT = 3.5  # standard errors at which a test rejects
 SUSPICIOUS = 0.01  # the level of the tests on the residuals

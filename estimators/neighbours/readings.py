@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from estimators.neighbours import Neighbours, mean_and_error
-from estimators.projection import projected
-from estimators.ratio import fitted_runs
-from estimators.residual import through_residual
+from estimators.fitted.ratio import fitted_runs
+from estimators.fitted.towers import Towers
+from estimators.neighbours.ksg import Neighbours, mean_and_error
+from estimators.neighbours.projection import projected
+from estimators.neighbours.residual import through_residual
 from estimators.result import SURE, Reading
-from estimators.towers import Towers
 
 STRONG = 2  # nats, at which the noise is a seventh of the signal and a smooth fit is sharper
 ROWS_TO_FIT = 256  # below this, fits in several dimensions would take most of a call's time

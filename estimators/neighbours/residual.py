@@ -8,8 +8,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from estimators.features import standardize
-from estimators.neighbours import COARSER, SHARED, SOME_ROWS, Neighbours, build_tree, mean_and_error
+from estimators.arrays.features import standardize
+from estimators.neighbours.ksg import (
+    COARSER,
+    SHARED,
+    SOME_ROWS,
+    Neighbours,
+    build_tree,
+    mean_and_error,
+)
 from estimators.result import SURE, Reading
 
 CENTRES = (0, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)  # the sizes of spline that are tried

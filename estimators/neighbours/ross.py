@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from estimators.labels import Labels, one_member
-from estimators.neighbours import build_tree, check_search, too_many_dimensions
+from estimators.arrays.labels import Labels, one_member
+from estimators.counts.tables import has_singletons
+from estimators.neighbours.ksg import build_tree, check_search, too_many_dimensions
+from estimators.neighbours.scores import count_within, score_grid
 from estimators.result import NOTABLE_SHARE, Level
-from estimators.scores import count_within, score_grid
-from estimators.tables import has_singletons
 
 _CELL_SPACING = 32.0  # wider than the range of the scores, so no search leaves its cell
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators.arrays.inputs import as_whole
+from estimators.arrays.labels import Labels, combine, label
 from estimators.divergences import FDivergence
-from estimators.inputs import as_whole
-from estimators.labels import Labels, combine, label
 from estimators.result import Estimate, Level
 
 _BATCH_ENTRIES = 2**15  # fits the processor's cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from estimators.labels import label_codes
+from estimators.arrays.labels import label_codes
 
 POWER_STEPS = 3
 

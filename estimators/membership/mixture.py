@@ -7,7 +7,7 @@ spread. That spread, the prior, is fitted by maximum likelihood on a grid, with 
 
 import numpy as np
 
-from estimators.labels import label_packed_rows, one_member
+from estimators.arrays.labels import label_packed_rows, one_member
 
 GRID = 65  # twice as many are no more accurate, up to a thousand runs
 AXIS = np.sin(np.linspace(0, np.pi / 2, GRID)) ** 2  # equal steps of equal noise

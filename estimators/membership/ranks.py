@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimators.rank_curves import CELLS, Sorted, family
+from estimators.membership.rank_curves import CELLS, Sorted, family
 
 POOLED_CELLS = 16  # in which a stratum's examples are counted together
 DRAWS = 1500  # at least, from the posteriors of all the examples together

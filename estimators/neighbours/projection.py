@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from estimators.features import whitener
-from estimators.neighbours import SHARED, Neighbours
+from estimators.arrays.features import whitener
+from estimators.neighbours.ksg import SHARED, Neighbours
 from estimators.result import SURE, Reading
 
 MOST_DIRECTIONS = 3  # 4 against 4 crowd a search among fewer than 20,000 rows

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from estimators.bilinear import Bilinear
-from estimators.ratio import Critic, on_pairs
+from estimators.fitted.bilinear import Bilinear
+from estimators.fitted.ratio import Critic, on_pairs
 
 MAX_POINTS, RIVALS = 100_000, 2
 REACH = 3.0  # standard deviations that the cells span, on each side

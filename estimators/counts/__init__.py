@@ -1,0 +1,1 @@
+"""Estimates from tables of counts, and the choice of when to count."""

@@ -1,0 +1,1 @@
+"""Density ratios that are fitted: explicit models, and the critics that challenge them."""

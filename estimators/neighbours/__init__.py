@@ -1,0 +1,1 @@
+"""Estimates from the distances to nearest neighbours."""
