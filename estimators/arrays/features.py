@@ -10,15 +10,23 @@ KNOTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
 CHUNK = 200_000  # feature values held at once, so that they stay in the cache
 
 
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    """Each column mapped to normal quantiles by rank. Equal values get equal scores."""
+def normal_scores(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    """The normal quantile of each value's rank along an axis. Equal values get equal scores."""
     from scipy.special import ndtri
 
-    ranks = np.empty(values.shape)
-    for j, column in enumerate(values.T):
-        _, inverse, counts = np.unique(column, return_inverse=True, return_counts=True)
-        ranks[:, j] = (np.cumsum(counts) - counts / 2)[inverse]
-    return ndtri(ranks / len(values))
+    lines, n = np.moveaxis(values, axis, -1), values.shape[axis]
+    rows, step = lines.reshape(-1, n), max(1, CHUNK // n)
+    scores, quantiles = np.empty(rows.shape), ndtri(np.arange(2 * n) / (2 * n))
+    for start in range(0, len(rows), step):
+        part = np.ascontiguousarray(rows[start : start + step])
+        order = np.argsort(part)
+        ordered, first = np.take_along_axis(part, order, 1), np.ones(part.shape, bool)
+        first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+        starts = np.flatnonzero(first)  # of each stretch of equal values
+        ties = np.diff(starts, append=first.size)
+        middles = np.repeat(2 * (starts % n) + ties, ties).reshape(part.shape)
+        np.put_along_axis(scores[start : start + step], order, quantiles[middles], 1)
+    return np.moveaxis(scores.reshape(lines.shape), -1, axis)
 
 
 def standardize(values: np.ndarray) -> np.ndarray:
