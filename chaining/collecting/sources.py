@@ -6,9 +6,9 @@ import numpy as np
 
 from chaining.collecting.data import LearnerData
 from chaining.errors import InputError
-from chaining.logs import tables
-from chaining.logs.header import column_key
 from chaining.logs.reading import access_reported, damage_reported
+from chaining.logs.tables import reader
+from chaining.logs.tables.header import column_key
 
 INDEX_COLUMNS = {"", "unnamed: 0", "__index_level_0__"}  # how pandas saves its row numbers
 
@@ -25,7 +25,7 @@ def read_data(path: Path, target: str, drop: list[str]) -> LearnerData:
         return features | {target}
 
     with access_reported(path), damage_reported(path, "a table"):
-        table = tables.read(path, {target}, choose)
+        table = reader.read(path, {target}, choose)
         columns = {
             name: table.text(name) if table.is_categorical(name) else table.numbers(name)
             for name in table.columns

@@ -67,7 +67,7 @@ def _load_path(path: Path) -> Runs:
         return load(arrays)
     if path.is_file() and suffix == ".npz":
         return load(npz.read(path))
-    from chaining.logs.tables import is_table
+    from chaining.logs.tables.reader import is_table
 
     if (path.is_file() or path.is_dir()) and is_table(path):
         return _load_table(path, str(path))
@@ -79,9 +79,9 @@ def _load_path(path: Path) -> Runs:
 
 
 def _load_table(source: Any, name: str) -> Runs:
-    from chaining.logs import long, tables
+    from chaining.logs.tables import long, reader
 
     with damage_reported(name, "a table"):
-        table = tables.read(source, long.COLUMNS, long.choose_columns, long.IDENTIFIERS)
+        table = reader.read(source, long.COLUMNS, long.choose_columns, long.IDENTIFIERS)
         arrays = long.to_arrays(table)
     return Runs(**arrays)

@@ -7,8 +7,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from chaining.logs.cells import as_numbers
-from chaining.logs.columns import InputTable
+from chaining.logs.tables.cells import as_numbers
+from chaining.logs.tables.columns import InputTable
 
 # What pandas, Dask and R call an index that had no name, and what they and Polars rename it to.
 UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.\d+")

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chaining.errors import InputError
-from chaining.logs.cells import holds_text, matches
-from chaining.logs.columns import InputTable
+from chaining.logs.tables.cells import holds_text, matches
+from chaining.logs.tables.columns import InputTable
 
 SPACES = " '’\u00a0\u202f\u2009"  # these only ever separate thousands
 OTHER = {".": ",", ",": "."}

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chaining.errors import InputError
-from chaining.logs import cells
+from chaining.logs.tables import cells
 
 AS_CLASSES = "If these are classes, put a letter before each, or give them the type `category`"
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from chaining.errors import InputError
-from chaining.logs.cells import as_numbers, matches
-from chaining.logs.columns import CodedColumn, InputTable
 from chaining.logs.shapes import check_class_count
+from chaining.logs.tables.cells import as_numbers, matches
+from chaining.logs.tables.columns import CodedColumn, InputTable
 from estimators.arrays.labels import label_codes, one_member
 
 IDENTIFIERS = ("run", "example", "pair", "group", "block")

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from chaining.errors import InputError
-from chaining.logs import arrow, cells, delimited, notation, records, text, workbook
-from chaining.logs.columns import InputTable
-from chaining.logs.header import column_key
-from chaining.logs.index import saved_index
+from chaining.logs.tables import arrow, cells, delimited, notation, records, text, workbook
+from chaining.logs.tables.columns import InputTable
+from chaining.logs.tables.header import column_key
+from chaining.logs.tables.index import saved_index
 
 JSON = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", *JSON, *arrow.SUFFIXES)

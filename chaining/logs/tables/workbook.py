@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from chaining.errors import InputError
-from chaining.logs.cells import column_of
-from chaining.logs.columns import InputTable
-from chaining.logs.header import HEADER_LINES, Select, merit
 from chaining.logs.limits import BYTES_PER_CHARACTER, check_size
 from chaining.logs.reading import damage_reported
+from chaining.logs.tables.cells import column_of
+from chaining.logs.tables.columns import InputTable
+from chaining.logs.tables.header import HEADER_LINES, Select, merit
 
 
 def read(path: Path, expected: Collection[str], select: Select) -> InputTable:

@@ -6,9 +6,9 @@ from itertools import chain
 from typing import Any
 
 from chaining.errors import InputError
-from chaining.logs.cells import column_of
-from chaining.logs.columns import InputTable
-from chaining.logs.header import Select
+from chaining.logs.tables.cells import column_of
+from chaining.logs.tables.columns import InputTable
+from chaining.logs.tables.header import Select
 
 # A text in JSON holds no line end, so this is found only between two records.
 BETWEEN_RECORDS = re.compile(r"\}(?=[ \t]*\n\s*\{)")

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from chaining.errors import InputError
-from chaining.logs.columns import InputTable
-from chaining.logs.header import HEADER_LINES, Select, merit
+from chaining.logs.tables.columns import InputTable
+from chaining.logs.tables.header import HEADER_LINES, Select, merit
 
 DELIMITERS = ",;\t| "
 HEADER_BYTES = 2**22  # the header must start within this many bytes

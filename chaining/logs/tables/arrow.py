@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from chaining.errors import InputError
-from chaining.logs.cells import column_of
-from chaining.logs.columns import InputTable
-from chaining.logs.header import Select
 from chaining.logs.limits import BYTES_PER_CELL, check_size
+from chaining.logs.tables.cells import column_of
+from chaining.logs.tables.columns import InputTable
+from chaining.logs.tables.header import Select
 
 PARQUET = (".parquet", ".parq", ".pq")
 SUFFIXES = (*PARQUET, ".feather", ".arrow", ".ipc")

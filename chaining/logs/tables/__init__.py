@@ -1,0 +1,1 @@
+"""Tables, from files and data frames. `reader` passes every format through one set of rules."""
