@@ -9,7 +9,7 @@ ROUNDING = 1e-14  # relative; well above the rounding error of the bisection's r
 
 def binary_kl(q: float, p: float) -> float:
     """kl(q‖p), in nats."""
-    return _kl(number("q", q, 0, 1), number("p", p, 0, 1))
+    return max(0.0, _term(q, p, p - q) + _term(1 - q, 1 - p, q - p))
 
 
 def kl_upper_inverse(q: float, budget: float) -> float:
@@ -19,12 +19,8 @@ def kl_upper_inverse(q: float, budget: float) -> float:
         return q
     low, high = q, 1.0
     while low < (middle := (low + high) / 2) < high:
-        low, high = (low, middle) if _kl(q, middle) > budget else (middle, high)
+        low, high = (low, middle) if binary_kl(q, middle) > budget else (middle, high)
     return min(1.0, high * (1 + ROUNDING))
-
-
-def _kl(q: float, p: float) -> float:
-    return max(0.0, _term(q, p, p - q) + _term(1 - q, 1 - p, q - p))
 
 
 def _term(a: float, b: float, difference: float) -> float:

@@ -6,27 +6,24 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from chaining import output
 from chaining.results import GuaranteeData, ReportData, SweepData
-from chaining.results.selection import Selection
+from chaining.results.names import Selection
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Result:
-    """The methods that `Report` and `Sweep` share. Each imports `chaining.output` when called."""
+class Exportable:
+    """The methods that `Report` and `Sweep` share."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON's types. A number that is not finite becomes None."""
-        from chaining.output.data import plain
-
-        return plain(self)
+        return output.data.plain(self)
 
     def to_json(self) -> str:
         """One strict JSON object."""
-        from chaining.output.data import to_json
-
-        return to_json(self)
+        return output.data.to_json(self)
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """A long table, with one row for each figure.
@@ -34,42 +31,27 @@ class Result:
         Args:
             backend: `pandas` or `polars` for a data frame, or `pyarrow` for a table.
         """
-        from chaining.output.data import to_frame
-
-        return to_frame(self, backend)
+        return output.data.to_frame(self, backend)
 
     def to_csv(self) -> str:
         """The rows of `to_frame`. Text that a spreadsheet would run starts with an apostrophe."""
-        from chaining.output.data import to_csv
-
-        return to_csv(self)
+        return output.data.to_csv(*output.data.long_table(self))
 
     def to_text(self, verbose: bool = False) -> str:
         """What `print` shows, in 80 columns. `verbose` gives every interval, reason and note."""
-        from chaining.output.layout import on_screen
-        from chaining.output.terminal import to_text
-
-        return to_text(on_screen(self, verbose))
+        return output.terminal.to_text(output.layout.on_screen(self, verbose))
 
     def to_markdown(self) -> str:
         """Every table and remark, as GitHub Markdown."""
-        from chaining.output.layout import on_paper
-        from chaining.output.markup import to_markdown
-
-        return to_markdown(on_paper(self))
+        return output.markup.to_markdown(output.layout.on_paper(self))
 
     def to_latex(self) -> str:
         """Every table and remark, for a document that loads `booktabs`."""
-        from chaining.output.layout import on_paper
-        from chaining.output.markup import to_latex
-
-        return to_latex(on_paper(self))
+        return output.markup.to_latex(output.layout.on_paper(self))
 
     def to_html(self) -> str:
         """One self-contained page, with plots."""
-        from chaining.output.html import page
-
-        return page(self)
+        return output.html.page(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole file or nothing, in the format that the suffix names.
@@ -78,9 +60,7 @@ class Result:
             path: Ends in .json, .csv, .md, .tex, .html or .txt, or for `plot` in .png, .pdf or
                 .svg.
         """
-        from chaining.output.files import save
-
-        save(self, path)
+        output.files.save(self, path)
 
     def plot(self, ax: Axes | None = None, series: Selection | None = None) -> Axes:
         """Draw a sweep's series, or a report's bounds against its gap (by step, if it has any).
@@ -89,21 +69,17 @@ class Result:
             ax: Where to draw. By default, a new figure.
             series: The names to draw beside the gap, or a dict from each name to its label.
         """
-        from chaining.output.plots import draw
-
-        return draw(self, ax, series)
+        return output.plots.draw(self, ax, series)
 
     def __str__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        from chaining.output.html import fragment
-
-        return fragment(self)
+        return output.html.fragment(output.layout.on_screen(self))
 
 
 @dataclass(frozen=True)
-class Report(ReportData, Result):
+class Report(ReportData, Exportable):
     """Bounds by name: `report["mi/individual/weights"]`.
 
     Attributes:
@@ -139,13 +115,11 @@ class Report(ReportData, Result):
         Returns:
             A frame whose columns are the fields of `by_example(name)`.
         """
-        from chaining.output.data import examples_frame
-
-        return examples_frame(self.by_example(name), backend)
+        return output.data.examples_frame(self.by_example(name), backend)
 
 
 @dataclass(frozen=True)
-class Sweep(SweepData, Result):
+class Sweep(SweepData, Exportable):
     """Series by name: `sweep["gap"]`, `sweep["mi/pair/predictions"]`, `sweep["held-out risk"]`.
 
     Attributes:
@@ -184,18 +158,10 @@ class Guarantee(GuaranteeData):
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON's types. A number that is not finite becomes None."""
-        from chaining.output.data import plain
-
-        return plain(self)
+        return output.data.plain(self)
 
     def __str__(self) -> str:
-        from chaining.output.guarantees import document
-        from chaining.output.terminal import to_text
-
-        return to_text(document(self))
+        return output.terminal.to_text(output.guarantees.in_full(self))
 
     def _repr_html_(self) -> str:
-        from chaining.output.guarantees import document
-        from chaining.output.html import TEMPLATES
-
-        return TEMPLATES.get_template("sections.html").render(sections=document(self))
+        return output.html.fragment(output.guarantees.in_full(self))

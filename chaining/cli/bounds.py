@@ -1,10 +1,13 @@
 """`chaining bounds`."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated
 
 from typer import Argument, Option
 
+from chaining import output
 from chaining.cli.options import Json
+from chaining.cli.outputs import emit
 from chaining.errors import InputError
 
 
@@ -16,18 +19,14 @@ def bounds(
     as_json: Json = False,
 ) -> None:
     """List the bounds: formula, assumption, arrays needed."""
-    from fnmatch import fnmatchcase
-
-    from chaining.cli.outputs import emit
-    from chaining.output import catalogue
-    from chaining.output.markup import to_markdown
+    from chaining.output.catalogue import listing
     from chaining.results.report import FORMAT
-    from chaining.theory import catalogue as all_entries
+    from chaining.theory import catalogue
 
-    entries = [entry for entry in all_entries() if fnmatchcase(entry.name, f"*{pattern}*")]
+    entries = [entry for entry in catalogue() if fnmatchcase(entry.name, f"*{pattern}*")]
     if not entries:
         raise InputError(f"no bound's name matches {pattern!r}; `chaining bounds` lists them")
     if markdown and not as_json:
-        print(to_markdown(catalogue.listing(entries)), end="")
+        print(output.markup.to_markdown(listing(entries)), end="")
     else:
-        emit({"format": FORMAT, "bounds": entries}, catalogue.listing(entries), as_json)
+        emit({"format": FORMAT, "bounds": entries}, listing(entries), as_json)

@@ -5,7 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
+import chaining
+from chaining import output
 from chaining.cli.options import Html, Json, Plot, Seed, Verbose
+from chaining.cli.outputs import Destinations
 
 
 def demo(
@@ -17,22 +20,20 @@ def demo(
     plot: Plot = None,
 ) -> None:
     """Train a real learner many times, and compare its bounds."""
-    from chaining.cli.outputs import Destinations
-    from chaining.engine.api import compare
-    from chaining.output import files
+    from chaining.output.replacing import check_same_kind, check_writable
     from chaining.studies.demo import COMMAND, DESCRIPTION, OPTIONS, demo_runs
 
     outputs = Destinations(html=html, plot=plot)
     outputs.check(save)
     if save:
-        files.known_suffix(save, [".npz"])
-        files.check_writable(save)
-        files.check_same_kind(save)
+        output.files.known_suffix(save, [".npz"])
+        check_writable(save)
+        check_same_kind(save)
     if not as_json:
         print(DESCRIPTION, flush=True)
     runs = demo_runs(seed)
     if save:
         runs.save(save)
-    outputs.deliver(compare(runs, **OPTIONS, rng=seed), as_json, verbose)
+    outputs.deliver(chaining.compare(runs, **OPTIONS, rng=seed), as_json, verbose)
     if not as_json:
         print(f"\nFor your own log, with your own loss and domain:\n{COMMAND}")

@@ -12,10 +12,12 @@ from chaining.errors import InputError
 
 
 def engine_options(
-    bound: Annotated[
+    bounds: Annotated[
         Strings,
         Option(
-            metavar="NAME", help="A name from `chaining bounds`; repeatable. Default: what suits."
+            "--bound",
+            metavar="NAME",
+            help="A name from `chaining bounds`; repeatable. Default: what suits.",
         ),
     ] = None,
     xi: Annotated[
@@ -74,30 +76,10 @@ def engine_options(
         list[float] | None,
         Option(metavar="T", help="Estimate only this checkpoint of the log; repeatable."),
     ] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-) -> dict[str, Any]:
-    """The keyword arguments of `chaining.estimate`."""
-    return {
-        "bounds": bound or None,
-        "xi": _assignments("--xi", xi),
-        "loss": loss,
-        "loss_range": loss_range,
-        "domain": _assignments("--domain", domain),
-        "cumulant": cumulant,
-        "data_range": data_range,
-        "data_orlicz": data_orlicz,
-        "data_transport": data_transport,
-        "net": net,
-        "form": form,
-        "method": method,
-        "metric": metric,
-        "power": power,
-        "confidence": confidence,
-        "step": step or None,
-        "rng": seed,
-        "n_jobs": jobs,
-    }
+    rng: Seed = 0,
+    n_jobs: Jobs = None,
+) -> None:
+    """Only this signature is used. Its parameters are those of `chaining.estimate`."""
 
 
 def with_engine_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -106,7 +88,8 @@ def with_engine_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def call(**given: Any) -> None:
-        options = engine_options(**{name: given.pop(name) for name in shared})
+        options = {name: given.pop(name) for name in shared}
+        options |= {name: _assignments(f"--{name}", options[name]) for name in ("xi", "domain")}
         command(**given, options=options)
 
     parameters = [

@@ -7,6 +7,7 @@ from typer import Context
 import chaining
 from chaining.cli.engine_options import with_engine_options
 from chaining.cli.options import Html, Json, Log, Out, Plot, Scheduler, Verbose
+from chaining.cli.outputs import Destinations
 
 
 @with_engine_options
@@ -22,7 +23,6 @@ def estimate_or_compare(
     plot: Plot = None,
 ) -> None:
     """Run the function of `chaining` that has the command's name."""
-    from chaining.cli.outputs import Destinations
     from chaining.parallel import cluster
 
     outputs = Destinations(out, html, plot)

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 from typer import Option
 
 import chaining
+from chaining import output
 from chaining.cli.engine_options import with_engine_options
 from chaining.cli.options import Json, Log, Plot
+from chaining.cli.outputs import Destinations, emit
 from chaining.errors import InputError
 
 
@@ -22,12 +24,9 @@ def examples(
     plot: Plot = None,
 ) -> None:
     """List the examples that the models give away most."""
-    from chaining.cli.outputs import Destinations, emit
-    from chaining.output import files
-    from chaining.output.data import csv_text, to_json
-    from chaining.output.example_table import example_records, example_table
+    from chaining.output.example_table import example_table
 
-    suffix = out and files.known_suffix(out, [".csv", ".json"])
+    suffix = out and output.files.known_suffix(out, [".csv", ".json"])
     Destinations(out, plot=plot).check(log)
     _check(options)
     runs = chaining.load(log)
@@ -37,14 +36,15 @@ def examples(
         options["step"] = runs.step[-1]  # the table is that of the last checkpoint alone
     report = chaining.estimate(runs, **options)
     found = report.by_example()
-    records = example_records(found)
+    records = report.examples(backend="pyarrow").to_pylist()
     data = {"bound": found.bound, "step": report.step, "examples": records}
     try:
-        if out:
-            text = csv_text(list(records[0]), records) if suffix == ".csv" else to_json(data) + "\n"
-            files.write(out, text.encode())
+        if out and suffix == ".csv":
+            output.files.write_whole(out, output.data.to_csv(records[0], records).encode())
+        elif out:
+            output.files.write_whole(out, f"{output.data.to_json(data)}\n".encode())
         if plot:
-            files.save_plots([report], plot, chaining.plots.examples)
+            output.files.save_plots([report], plot, chaining.plots.examples)
     finally:
         emit(data, example_table(found, report.step), as_json)
 

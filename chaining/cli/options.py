@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, CallbackParam, Option
+
+from chaining.errors import InputError
 
 Strings = list[str] | None
 Pair = tuple[float, float] | None
+Numbers = Any  # what `listed` gives: floats, or None. Typer would take a list to mean repeats
 
 Log = Annotated[
     Path,
@@ -16,8 +19,8 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing 
 Verbose = Annotated[
     bool, Option("--verbose", "-v", help="Print every interval, constant, reason and note.")
 ]
-Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of every random choice.")]
-Jobs = Annotated[int | None, Option(metavar="N", help="Workers; -1 for one per core.")]
+Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="The seed of every random choice.")]
+Jobs = Annotated[int | None, Option("--jobs", metavar="N", help="Workers; -1 for one per core.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster that you trust.")
 ]
@@ -31,4 +34,16 @@ Out = Annotated[
 
 def listed(description: str, *names: str) -> Any:
     """An option that takes numbers between commas."""
-    return Option(*names, metavar="X,Y,...", help=description)
+
+    def read(parameter: CallbackParam, text: str | None) -> Numbers:
+        return None if text is None else floats(parameter.opts[0], text)
+
+    return Option(*names, metavar="X,Y,...", help=description, parser=str, callback=read)
+
+
+def floats(option: str, text: str) -> list[float]:
+    """The numbers of a comma-separated option."""
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError as error:
+        raise InputError(f"{option} must be numbers between commas: {str(error)[:120]}") from None

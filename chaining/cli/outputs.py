@@ -3,21 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from chaining import output
 from chaining.errors import InputError
-from chaining.output import files
-from chaining.output.data import to_json
-from chaining.output.document import Document
-from chaining.output.layout import on_screen
-from chaining.output.terminal import show
-from chaining.reports import Result
 
 
-def emit(data: object, document: Document, as_json: bool) -> None:
+def emit(data: object, document: list, as_json: bool) -> None:
     """Print the data as JSON, or the document as tables."""
     if as_json:
-        print(to_json(data))
+        print(output.data.to_json(data))
     else:
-        show(document)
+        output.terminal.show(document)
 
 
 @dataclass(frozen=True)
@@ -30,30 +25,30 @@ class Destinations:
 
     def check(self, *logs: Path | None) -> None:
         """Refuse, before any work, a file that cannot be written or would replace another kind."""
+        from chaining.output.replacing import check_same_kind, check_writable
+
         paths = [path for path in (self.out, self.plot, self.html) if path]
         if len({path.resolve() for path in paths}) < len(paths):
             raise InputError("--out, --html and --plot must name different files")
         for path in paths:
             if any(log and _is_within(path, log) for log in logs):
                 raise InputError(f"cannot write {path}: it is the log, or inside it")
-            files.check_writable(path)
-        for path, _ in self._formats():
-            files.check_same_kind(path)
+            check_writable(path)
+        files = output.files
+        suffixes = files.SUFFIXES, files.IMAGE_SUFFIXES, files.PAGE_SUFFIXES
+        for given, known in zip((self.out, self.plot, self.html), suffixes, strict=True):
+            if given:
+                files.known_suffix(given, known)
+                check_same_kind(given)
 
-    def deliver(self, result: Result, as_json: bool, verbose: bool) -> None:
+    def deliver(self, result: object, as_json: bool, verbose: bool) -> None:
         """Save and print. Neither a full disk nor a closed pipe loses the result."""
         try:
-            for path, suffix in self._formats():
-                files.save(result, path, suffix)
+            for path, suffix in (self.out, None), (self.plot, None), (self.html, ".html"):
+                if path:
+                    output.files.save(result, path, suffix)
         finally:
-            emit(result, on_screen(result, verbose), as_json)
-
-    def _formats(self) -> list[tuple[Path, str]]:
-        chosen = [(self.out, files.SUFFIXES), (self.plot, files.IMAGE_SUFFIXES)]
-        by_suffix = [(path, files.known_suffix(path, known)) for path, known in chosen if path]
-        if self.html and self.html.suffix:
-            files.known_suffix(self.html, files.PAGE_SUFFIXES)
-        return by_suffix + ([(self.html, ".html")] if self.html else [])
+            emit(result, output.layout.on_screen(result, verbose), as_json)
 
 
 def _is_within(path: Path, log: Path) -> bool:

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from chaining.cli.calculators import answer, floats, read_array
-from chaining.cli.options import Json, Pair, listed
+from chaining.cli.calculators import print_answer, read_array
+from chaining.cli.options import Json, Numbers, Pair, listed
 from chaining.errors import InputError
 
 DELTA = 0.05
@@ -24,22 +24,18 @@ def pac_bayes(
     loss_range: Annotated[Pair, Option(metavar="LO HI", help="The loss's range.")] = None,
     empirical_risk: Annotated[float | None, Option(help="For the kl-inverse bound.")] = None,
     kl: Annotated[float | None, Option(help="The KL of the posterior from the prior.")] = None,
-    level_kl: Annotated[str | None, listed("The KL at levels 1 to K.")] = None,
-    radii: Annotated[str | None, listed("The radii of levels 0 to K; the last closes it.")] = None,
+    level_kl: Annotated[Numbers, listed("The KL at levels 1 to K.")] = None,
+    radii: Annotated[Numbers, listed("The radii of levels 0 to K; the last closes it.")] = None,
     net: Annotated[str | None, Option(metavar="SPEC", help="Such as box:-1,1 or ball:2.")] = None,
-    hypothesis: Annotated[
-        str | None, listed("The weights, or a Gaussian posterior's mean.")
-    ] = None,
-    std: Annotated[str | None, listed("Makes the posterior Gaussian.")] = None,
+    hypothesis: Annotated[Numbers, listed("The weights, or a Gaussian posterior's mean.")] = None,
+    std: Annotated[Numbers, listed("Makes the posterior Gaussian.")] = None,
     samples: Annotated[Path | None, Option(help="An .npy of (n, d) posterior samples.")] = None,
-    prior_mean: Annotated[str | None, listed("A Gaussian prior's mean; 0 by default.")] = None,
-    prior_std: Annotated[str | None, listed("Makes the prior Gaussian, and not uniform.")] = None,
-    alpha: Annotated[
-        str | None, listed("The growth of KL per level, fixed before the data.")
-    ] = None,
-    level_delta: Annotated[str | None, listed("The chain's δ at levels 0 to K.")] = None,
-    level_lam: Annotated[str | None, listed("Its λ at levels 1 to K, in place of --alpha.")] = None,
-    lam: Annotated[str | None, listed("The unchained bound's λ, fixed before the data.")] = None,
+    prior_mean: Annotated[Numbers, listed("A Gaussian prior's mean; 0 by default.")] = None,
+    prior_std: Annotated[Numbers, listed("Makes the prior Gaussian, and not uniform.")] = None,
+    alpha: Annotated[Numbers, listed("The growth of KL per level, fixed before the data.")] = None,
+    level_delta: Annotated[Numbers, listed("The chain's δ at levels 0 to K.")] = None,
+    level_lam: Annotated[Numbers, listed("Its λ at levels 1 to K, in place of --alpha.")] = None,
+    lam: Annotated[Numbers, listed("The unchained bound's λ, fixed before the data.")] = None,
     as_json: Json = False,
 ) -> None:
     """PAC-Bayes bounds for one training run.
@@ -48,33 +44,39 @@ def pac_bayes(
     --samples) with a --net. The net and the prior must be fixed before the data.
     """
     given = {name for name, value in locals().items() if value is not None}
-    from chaining import pacbayes
-    from chaining.nets import parse_net
+    from chaining import nets, pacbayes
+    from chaining.results.guarantee import span
 
     _check_together(given)
     bounds = []
     if delta is None and level_delta is None:
         delta = DELTA
     chain: dict[str, Any] = {"m": m, "delta": delta, "xi": xi, "xi0": xi0, "loss_range": loss_range}
-    for name, text in (("alpha", alpha), ("level_delta", level_delta), ("level_lam", level_lam)):
-        chain[name] = None if text is None else floats(_flags((name,)), text)
-    if level_kl is not None and radii is not None:
-        levels = floats("--level-kl", level_kl), floats("--radii", radii)
-        bounds.append(pacbayes.closed_bound(*levels, **chain))
+    chain |= {"alpha": alpha, "level_delta": level_delta, "level_lam": level_lam}
+    if level_kl:
+        bounds.append(pacbayes.closed_bound(level_kl, radii, **chain))
     if net is not None:
-        posterior, dimension = _posterior(hypothesis, std, samples)
-        domain, prior = parse_net(net, dimension), _prior(prior_mean, prior_std)
+        if samples:
+            posterior = read_array(samples)
+            dimension = posterior.shape[1] if posterior.ndim > 1 else 1
+        else:
+            posterior = pacbayes.Gaussian(hypothesis, std) if std else hypothesis
+            dimension = len(hypothesis)
+        domain = nets.parse_net(net, dimension)
+        prior = pacbayes.Gaussian(prior_mean or 0, prior_std) if prior_std else None
         kl = pacbayes.unchained_kl(posterior, domain, prior)
         if xi is not None:
             bounds.append(pacbayes.net_bound(posterior, domain, prior=prior, **chain))
     if kl is not None and loss_range is not None:
         delta = bounds[0].inputs["delta"] if delta is None else delta
-        bounds += _unchained(kl, m, delta, loss_range, empirical_risk, lam)
-        if empirical_risk is not None:
+        half_range = span(loss_range) / 2
+        bounds.append(pacbayes.unchained_bound(kl, m=m, delta=delta, xi=half_range, lam=lam))
+        if (risk := empirical_risk) is not None:
+            bounds.append(pacbayes.kl_bound(risk, kl, m=m, delta=delta, loss_range=loss_range))
             # The risk cannot pass the top of the range, so neither can the gap pass this.
-            room = loss_range[1] - empirical_risk
+            room = loss_range[1] - risk
             bounds = [replace(each, vacuous=each.vacuous or each.gap >= room) for each in bounds]
-    answer(bounds, as_json)
+    print_answer(bounds, as_json)
 
 
 # Each option, and the groups of options from which it needs at least one.
@@ -113,40 +115,3 @@ def _check_together(given: set[str]) -> None:
         for group in groups:
             if name in given and given.isdisjoint(group):
                 raise InputError(f"{_flags((name,))} needs {_flags(group)}")
-
-
-def _posterior(hypothesis: str | None, std: str | None, samples: Path | None) -> tuple[Any, int]:
-    """The posterior and its dimension."""
-    from chaining.pacbayes import Gaussian
-
-    if samples is not None:
-        points = read_array(samples)
-        return points, points.shape[1] if points.ndim > 1 else 1
-    mean = floats("--hypothesis", hypothesis or "")
-    return (mean if std is None else Gaussian(mean, floats("--std", std))), len(mean)
-
-
-def _prior(mean: str | None, std: str | None) -> Any:
-    from chaining.pacbayes import Gaussian
-
-    if std is None:
-        return None
-    return Gaussian(floats("--prior-mean", mean or "0"), floats("--prior-std", std))
-
-
-def _unchained(
-    kl: float,
-    m: int,
-    delta: float,
-    loss_range: tuple[float, float],
-    empirical_risk: float | None,
-    lam: str | None,
-) -> list[Any]:
-    from chaining.pacbayes.unchained import kl_bound, unchained_bound
-    from chaining.results.guarantee import span
-
-    grid = None if lam is None else floats("--lam", lam)
-    bounds = [unchained_bound(kl, m=m, delta=delta, xi=span(loss_range) / 2, lam=grid)]
-    if empirical_risk is not None:
-        bounds.append(kl_bound(empirical_risk, kl, m=m, delta=delta, loss_range=loss_range))
-    return bounds

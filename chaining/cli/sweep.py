@@ -8,6 +8,7 @@ from typer import Argument, Option
 import chaining
 from chaining.cli.engine_options import with_engine_options
 from chaining.cli.options import Html, Json, Out, Plot, Scheduler, Strings, Verbose
+from chaining.cli.outputs import Destinations
 from chaining.errors import InputError
 
 
@@ -38,7 +39,6 @@ def sweep(
     plot: Plot = None,
 ) -> None:
     """Estimate bounds against a parameter: one table, one figure."""
-    from chaining.cli.outputs import Destinations
     from chaining.parallel import cluster
 
     parameter, values = _parameter(by, len(logs))

@@ -6,8 +6,9 @@ from typing import Annotated, Any, cast
 
 from typer import Option, Typer
 
-from chaining.cli.calculators import answer, floats, read_array
-from chaining.cli.options import Json, Pair, Seed, Strings, listed
+import chaining
+from chaining.cli.calculators import print_answer, read_array
+from chaining.cli.options import Json, Numbers, Pair, Seed, Strings, floats, listed
 from chaining.errors import InputError
 
 app = Typer(
@@ -42,7 +43,7 @@ Lipschitz = Annotated[float, Option(help="√(E L²), for L the Lipschitz consta
 X = Annotated[str | None, Option("--x", metavar="SPEC", help=f"ξ_X, {CUMULANTS}.")]
 Y = Annotated[str | None, Option("--y", metavar="SPEC", help=f"ξ_Y, {CUMULANTS}.")]
 Slack = Annotated[float, Option(help="How far training may stop from the sample's optimum.")]
-Form = Annotated[str, Option(metavar="tight|paper", help="Which constants.")]
+TightOrPaper = Annotated[Any, Option(metavar="tight|paper", help="Which constants.", parser=str)]
 Moments = Annotated[tuple[float, float], Option(metavar="MEAN RMS", help="E L and √(E L²).")]
 
 
@@ -50,7 +51,7 @@ Moments = Annotated[tuple[float, float], Option(metavar="MEAN RMS", help="E L an
 def tail(
     t: Annotated[float | None, Option("--t", help="The deviation from the mean.")] = None,
     delta: Delta = None,
-    norms: Annotated[str | None, listed("The Orlicz norm of each h_i.")] = None,
+    norms: Annotated[Numbers, listed("The Orlicz norm of each h_i.")] = None,
     q: Annotated[float, Option("--q", help="The norms' order: 1 or 2.")] = 2,
     cumulant: Annotated[
         Strings, Option(metavar="SPEC", help=f"One for each h_i, {CUMULANTS}.")
@@ -62,25 +63,21 @@ def tail(
     --t gives the probability, and --delta the deviation. Both give the n that a mean needs, from
     the one norm or cumulant of h, where h_i = h/n.
     """
-    from chaining import uniform
-    from chaining.cumulants import parse_cumulant
+    from chaining import cumulants, uniform
 
-    if (norms is None) == (not cumulant):
-        raise InputError("give exactly one of --norms and --cumulant")
-    if norms is None:
-        parts: list[Any] = [parse_cumulant(spec) for spec in cumulant or []]
-        solvers: Any = uniform.mcdiarmid_tail, uniform.mcdiarmid_error, uniform.mcdiarmid_samples
-    else:
-        parts = floats("--norms", norms)
-        family: Any = uniform.orlicz_tail, uniform.orlicz_error, uniform.orlicz_samples
-        solvers = [partial(solver, q=q) for solver in family]
+    _require_one(norms=norms, cumulant=cumulant)
+    parts = norms or [cumulants.parse_cumulant(spec) for spec in cumulant or []]
+    solvers: Any = uniform.mcdiarmid_tail, uniform.mcdiarmid_error, uniform.mcdiarmid_samples
+    if norms:
+        solvers = uniform.orlicz_tail, uniform.orlicz_error, uniform.orlicz_samples
+        solvers = [partial(solver, q=q) for solver in solvers]
     probability, error, samples = solvers
     if t is None and delta is None:
         raise InputError("give --t, --delta or both")
     if t is None or delta is None:
-        answer(error(delta, parts) if t is None else probability(t, parts), as_json)
+        print_answer(error(delta, parts) if t is None else probability(t, parts), as_json)
     elif len(parts) == 1:
-        answer(samples(t, parts[0], delta=delta), as_json)
+        print_answer(samples(t, parts[0], delta=delta), as_json)
     else:
         raise InputError("--t with --delta finds n, and takes one norm or one cumulant")
 
@@ -95,14 +92,11 @@ def orlicz(
     as_json: Json = False,
 ) -> None:
     """The Orlicz norm of a distribution, or its estimate from samples."""
-    from chaining import uniform
-
-    if distribution is not None and samples is None:
-        answer(uniform.orlicz_norm(_distribution(distribution), q=q), as_json)
-    elif samples is not None and distribution is None:
-        answer(uniform.sample_orlicz_norm(read_array(samples), q=q), as_json)
+    _require_one(distribution=distribution, samples=samples)
+    if samples:
+        print_answer(chaining.uniform.sample_orlicz_norm(read_array(samples), q=q), as_json)
     else:
-        raise InputError("give exactly one of --distribution and --samples")
+        print_answer(chaining.uniform.orlicz_norm(_distribution(distribution or ""), q=q), as_json)
 
 
 @app.command()
@@ -116,13 +110,12 @@ def rademacher(
     as_json: Json = False,
 ) -> None:
     """The entropy integral at its best η (Theorem 3.5)."""
-    from chaining import uniform
-
-    family = {"covering": _covering(dimension, radius, net), "lipschitz": lipschitz}
-    if (n is None) == (target is None):
-        raise InputError("give exactly one of --n and --target")
-    solver: Any = uniform.rademacher_bound if target is None else uniform.rademacher_samples
-    answer(solver(**family, **({"n": n} if target is None else {"target": target})), as_json)
+    _require_one(n=n, target=target)
+    family: Any = {"covering": _covering(dimension, radius, net), "lipschitz": lipschitz}
+    if target is None:
+        print_answer(chaining.uniform.rademacher_bound(**family, n=cast(int, n)), as_json)
+    else:
+        print_answer(chaining.uniform.rademacher_samples(target, **family), as_json)
 
 
 @app.command()
@@ -135,10 +128,8 @@ def dudley(
     as_json: Json = False,
 ) -> None:
     """The mean supremum of a sub-Gaussian process (Theorem C.3)."""
-    from chaining import uniform
-
     covering = _covering(dimension, radius, net)
-    answer(uniform.dudley_bound(covering, sigma=sigma, lipschitz=lipschitz), as_json)
+    print_answer(chaining.uniform.dudley_bound(covering, sigma=sigma, lipschitz=lipschitz), as_json)
 
 
 @app.command()
@@ -151,12 +142,11 @@ def symmetrization(
     as_json: Json = False,
 ) -> None:
     """The mean largest deviation, from a Rademacher complexity (Theorem D.1)."""
-    from chaining import uniform
-
-    if (complexity is None) == (values is None):
-        raise InputError("give exactly one of --complexity and --values")
-    found: Any = uniform.sample_rademacher(read_array(values), rng=seed) if values else complexity
-    answer(uniform.symmetrization_bound(found), as_json)
+    _require_one(complexity=complexity, values=values)
+    found: Any = complexity
+    if values:
+        found = chaining.uniform.sample_rademacher(read_array(values), rng=seed)
+    print_answer(chaining.uniform.symmetrization_bound(found), as_json)
 
 
 @app.command(epilog=QUESTIONS)
@@ -171,7 +161,7 @@ def law(
     optimization_error: Annotated[
         float | None, Option(help="Bound the excess risk of training to within this.")
     ] = None,
-    form: Form = "tight",
+    form: TightOrPaper = "tight",
     loss_range: Annotated[Pair, Option(metavar="LO HI", help="The objective's range.")] = None,
     n: N = None,
     m: M = None,
@@ -180,9 +170,7 @@ def law(
     as_json: Json = False,
 ) -> None:
     """The uniform law (Theorem 3.11) and the excess risk (Theorem 4.5)."""
-    from chaining import uniform
-
-    found = uniform.uniform_law(
+    found = chaining.uniform.uniform_law(
         _covering(dimension, radius, net),
         lipschitz=lipschitz,
         averaged_lipschitz=averaged_lipschitz,
@@ -190,12 +178,12 @@ def law(
         **_cumulants(x, y),
     )
     if optimization_error is not None:
-        found = uniform.optimization(
-            found, optimization_error=optimization_error, form=cast(Any, form)
+        found = chaining.uniform.optimization(
+            found, optimization_error=optimization_error, form=form
         )
     elif form != "tight":
         raise InputError("--form needs --optimization-error")
-    answer(_solve(found, n, m, error, delta), as_json)
+    print_answer(_solve(found, n, m, error, delta), as_json)
 
 
 @app.command(epilog=QUESTIONS)
@@ -203,13 +191,13 @@ def dsm(
     dimension: Dimension,
     data_dimension: Annotated[int, Option(help="The dimension of the data.")],
     data_radius: Annotated[float, Option(help="A bound on the norm of the data.")],
-    times: Annotated[str, listed("The times at which the score is matched.")],
-    weights: Annotated[str, listed("Their weights. This and the next five take one or all.")],
-    alpha: Annotated[str, listed("The model is (alpha + beta·‖z‖^q)-Lipschitz in θ.")],
-    beta: Annotated[str, listed("See --alpha.")],
-    a: Annotated[str, listed("The model's norm is at most a + b‖z‖.", "--a")],
-    b: Annotated[str, listed("See --a.", "--b")],
-    lipschitz: Annotated[str, listed("The model's Lipschitz constant in z.")],
+    times: Annotated[Numbers, listed("The times at which the score is matched.")],
+    weights: Annotated[Numbers, listed("Their weights. This and the next five take one or all.")],
+    alpha: Annotated[Numbers, listed("The model is (alpha + beta·‖z‖^q)-Lipschitz in θ.")],
+    beta: Annotated[Numbers, listed("See --alpha.")],
+    a: Annotated[Numbers, listed("The model's norm is at most a + b‖z‖.", "--a")],
+    b: Annotated[Numbers, listed("See --a.", "--b")],
+    lipschitz: Annotated[Numbers, listed("The model's Lipschitz constant in z.")],
     q: Annotated[float, Option("--q", help="See --alpha.")] = 1,
     drift: Annotated[float, Option(help="The c of the noising dynamics.")] = 1,
     sigma: Annotated[float, Option(help="The strength of its noise.")] = 2**0.5,
@@ -217,7 +205,7 @@ def dsm(
     net: Domain = None,
     approximation_error: Annotated[float, Option(help="R*, the best model's error.")] = 0,
     optimization_error: Slack = 0,
-    form: Form = "tight",
+    form: TightOrPaper = "tight",
     n: N = None,
     m: M = None,
     error: Error = None,
@@ -225,21 +213,16 @@ def dsm(
     as_json: Json = False,
 ) -> None:
     """Denoising score matching (Theorem 5.1)."""
-    from chaining import uniform
-
-    bounds = {"--alpha": alpha, "--beta": beta, "--a": a, "--b": b, "--lipschitz": lipschitz}
-    model: list[Any] = [floats(option, text) for option, text in bounds.items()]
-    schedule = floats("--times", times), floats("--weights", weights)
-    found = uniform.score_matching(
+    found = chaining.uniform.score_matching(
         _covering(dimension, radius, net),
-        uniform.Diffusion(data_dimension, *schedule, drift, sigma),
-        uniform.ScoreModel(*[*model, q]),
+        chaining.uniform.Diffusion(data_dimension, times, weights, drift, sigma),
+        chaining.uniform.ScoreModel(alpha, beta, a, b, lipschitz, q),
         data_radius=data_radius,
         approximation_error=approximation_error,
         optimization_error=optimization_error,
-        form=cast(Any, form),
+        form=form,
     )
-    answer(_solve(found, n, m, error, delta), as_json)
+    print_answer(_solve(found, n, m, error, delta), as_json)
 
 
 @app.command(epilog=QUESTIONS)
@@ -260,9 +243,7 @@ def gan(
     as_json: Json = False,
 ) -> None:
     """GANs (Theorems 5.4 and 5.6)."""
-    from chaining import uniform
-
-    found = uniform.gan(
+    found = chaining.uniform.gan(
         _covering(dimension, radius, net),
         data_lipschitz=data_lipschitz,
         noise_lipschitz=noise_lipschitz,
@@ -270,7 +251,12 @@ def gan(
         optimization_error=optimization_error,
         **_cumulants(x, y),
     )
-    answer(_solve(found, n, m, error, delta), as_json)
+    print_answer(_solve(found, n, m, error, delta), as_json)
+
+
+def _require_one(**options: object) -> None:
+    if sum(value is not None for value in options.values()) != 1:
+        raise InputError(f"give exactly one of --{' and --'.join(options)}")
 
 
 def _solve(
@@ -292,20 +278,16 @@ def _solve(
 
 
 def _covering(dimension: int, radius: float | None, net: str | None) -> Any:
-    from chaining import uniform
-    from chaining.nets import parse_net
-
     if net is None:
-        return uniform.ball(dimension, 1 if radius is None else radius)
+        return chaining.uniform.ball(dimension, 1 if radius is None else radius)
     if radius is not None:
         raise InputError("give --radius or --net, not both")
-    return uniform.net_covering(parse_net(net, dimension))
+    return chaining.uniform.net_covering(chaining.nets.parse_net(net, dimension))
 
 
 def _cumulants(x: str | None, y: str | None) -> dict[str, Any]:
-    from chaining.cumulants import parse_cumulant
-
-    return {name: parse_cumulant(spec) for name, spec in (("x", x), ("y", y)) if spec is not None}
+    given = {name: spec for name, spec in (("x", x), ("y", y)) if spec is not None}
+    return {name: chaining.cumulants.parse_cumulant(spec) for name, spec in given.items()}
 
 
 def _distribution(spec: str) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chaining.arguments import count
+from chaining.errors import InputError
 from chaining.nets.base import Level, Net
 from chaining.nets.checks import MAX_BITS, as_points
 from estimators.arrays.labels import label_packed_rows, one_member, refine
@@ -103,3 +104,15 @@ class DeclaredNet(Net):
     def _midpoints(self, addresses: np.ndarray, level: int) -> np.ndarray:
         """The coordinates in [0, 1] of the middles of equal parts."""
         return (addresses + 0.5) / self.base**level
+
+
+def require_fixed(net: Net | None) -> DeclaredNet:
+    """The net, if it is declared on a known domain. None stands for the fitted net."""
+    if net is None or not getattr(net, "fixed", True):
+        raise InputError(
+            "net is fitted to the data, and this bound holds only for a net that is fixed before "
+            "them: declare a box, ball, sphere or grid"
+        )
+    if not isinstance(net, DeclaredNet):
+        raise InputError(f"net must be declared on a box, ball, sphere or grid, got {net!r}")
+    return net

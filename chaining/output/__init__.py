@@ -4,7 +4,13 @@
 exports the fields unrounded, `plots` draws them, and `files` picks among these by suffix.
 """
 
+from typing import TYPE_CHECKING
+
 import lazy_loader
 
-# `chaining.plots` is looked up here, and Matplotlib is slow to import.
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["plots"])
+if TYPE_CHECKING:
+    from chaining.output import data, files, guarantees, html, layout, markup, plots, terminal
+
+# Each is imported on first use, as in `output.html.page`, since their libraries are slow to load.
+__all__ = ["data", "files", "guarantees", "html", "layout", "markup", "plots", "terminal"]
+__getattr__ = lazy_loader.attach(__name__, submodules=__all__)[0]

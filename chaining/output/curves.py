@@ -1,7 +1,7 @@
 """A sweep's series as curves against its parameter."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from chaining.output import canvas
 from chaining.output.document import setting
 from chaining.output.marks import rate
-from chaining.output.scales import LOG_RATIO, scale_for, tame_peak
+from chaining.output.scales import LOG_RATIO, scale_for
 from chaining.output.style import GAP, looks
 from chaining.output.words import label
 from chaining.results import Series, SweepData
@@ -42,7 +42,8 @@ def sweep(result: SweepData, ax: Axes | None = None, rates: bool = False) -> Axe
     per_unit = not any(p.shown is not None for s in result.series for p in _drawn(s, False))
     points = [_drawn(series, per_unit) for series in result.series]
     places = _place_parameter(ax, result)
-    top = _scale_values(ax, result.series, points)
+    scale = scale_for([(s.kind, drawn) for s, drawn in zip(result.series, points, strict=True)])
+    canvas.set_scale(ax, ax.yaxis, scale)
     styles = looks([series.name for series in result.series if series.kind != "gap"])
     entries: list[canvas.Entry] = []
     marks: set[str] = set()
@@ -53,7 +54,7 @@ def sweep(result: SweepData, ax: Axes | None = None, rates: bool = False) -> Axe
         look = (GAP if series.kind == "gap" else styles[series.name]) | {"markersize": 5}
         # Under a name the series stand side by side, so that none hides another.
         shift = 0 if result.numbers else 0.4 * ((index + 0.5) / len(points) - 0.5)
-        marks |= _curve(ax, canvas.literal(label(series)), places + shift, drawn, look, top)
+        marks |= _curve(ax, canvas.literal(label(series)), places + shift, drawn, look, scale.high)
         hollow = all(point.status == "ceiling" for point in drawn if point.value is not None)
         face = {"markerfacecolor": "white"} if hollow else {}
         entries.append((_legend_label(series, rates), canvas.sample(**look, **face)))
@@ -71,7 +72,9 @@ def height(result: SweepData) -> float:
 
 
 def _drawn(series: Series, per_unit: bool) -> list[Point]:
-    return [point if bool(point.per_unit) == per_unit else Point() for point in series.points()]
+    """The points in the axis's unit. A ceiling is drawn without its interval."""
+    points = (point if bool(point.per_unit) == per_unit else Point() for point in series.points())
+    return [replace(p, interval=None) if p.status == "ceiling" else p for p in points]
 
 
 def _place_parameter(ax: Axes, result: SweepData) -> np.ndarray:
@@ -107,27 +110,6 @@ def _name_ticks(ax: Axes, names: list[str]) -> None:
     ax.set_xlim(-0.5, len(names) - 0.5)
 
 
-def _scale_values(ax: Axes, series: Sequence[Series], points: Sequence[list[Point]]) -> float:
-    """Set the vertical axis, and return its top."""
-    heights = [[p.shown for p in drawn if p.shown is not None] for drawn in points]
-    peaks = [(each.kind, max(found)) for each, found in zip(series, heights, strict=True) if found]
-    gap = max((peak for kind, peak in peaks if kind == "gap"), default=0)
-    limit = tame_peak((peak for kind, peak in peaks if kind == "bound"), gap)
-    curves, ends = [], []
-    for each, drawn in zip(series, points, strict=True):
-        tame = [
-            (point.shown, point.interval if point.status != "ceiling" else None)
-            for point in drawn
-            if point.shown is not None and (point.shown <= limit or each.kind != "bound")
-        ]
-        reach = [end for _, interval in tame for end in interval or () if math.isfinite(end)]
-        curves.append([shown for shown, _ in tame] + reach * (each.kind == "gap"))
-        ends += reach
-    scale = scale_for(curves, ends)
-    canvas.set_scale(ax, ax.yaxis, scale)
-    return scale.high
-
-
 def _curve(
     ax: Axes, name: str, places: np.ndarray, points: list[Point], look: dict[str, Any], top: float
 ) -> set[str]:
@@ -141,8 +123,7 @@ def _curve(
     ceilings, colour = statuses == "ceiling", {"color": look["color"]}
     ax.plot(places, values, **look, markevery=list(marked & ~ceilings), label=name)
 
-    bands = [p.interval if p.status != "ceiling" and p.interval else (np.nan,) * 2 for p in points]
-    low, high = np.transpose(bands)
+    low, high = np.transpose([point.interval or (np.nan, np.nan) for point in points])
     if marked.all():
         reach = [(values - low).clip(0), (high - values).clip(0)]
         ax.errorbar(places, values, reach, fmt="none", **colour, elinewidth=0.8, capsize=2.5)
@@ -158,9 +139,7 @@ def _curve(
     for mark, where in cases.items():
         if where.any():
             own = {"marker": look["marker"], "markersize": 5.5} if mark == CEILING else {}
-            style: dict[str, Any] = (
-                colour | MARKS[mark] | own | {"linestyle": "none", "clip_on": False}
-            )
+            style = {**MARKS[mark], **colour, **own, "linestyle": "none", "clip_on": False}
             ax.plot(places[where], np.minimum(heights[where], top), **style, label=f"_{mark}")
     return {mark for mark, where in cases.items() if where.any()}
 

@@ -5,7 +5,6 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from functools import singledispatch
 from importlib import import_module
 from importlib.util import find_spec
 from io import StringIO
@@ -84,7 +83,7 @@ def to_frame(result: object, backend: str) -> Any:
     """The long table in a data frame library's own type."""
     import pyarrow as pa
 
-    columns, records = _long_table(result)
+    columns, records = long_table(result)
     types = {str: pa.string(), float: pa.float64(), bool: pa.bool_()}
     schema = pa.schema({name: types[kind] for name, kind in columns.items()})
     return _native(pa.Table.from_pylist(plain(records), schema), backend)
@@ -108,12 +107,7 @@ def _native(table: Any, backend: str) -> Any:
     return nw.from_arrow(table, backend=import_module(backend)).to_native()
 
 
-def to_csv(result: object) -> str:
-    """The long table as CSV."""
-    return csv_text(*_long_table(result))
-
-
-def csv_text(columns: Iterable[str], records: list[Record]) -> str:
+def to_csv(columns: Iterable[str], records: list[Record]) -> str:
     text = StringIO()
     writer = csv.DictWriter(text, list(columns))
     writer.writeheader()
@@ -127,12 +121,18 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-@singledispatch
-def _long_table(result: object) -> tuple[dict[str, type], list[Record]]:
-    raise TypeError(f"cannot tabulate a {type(result).__name__}")
+def long_table(result: object) -> tuple[dict[str, type], list[Record]]:
+    """The columns of a sweep or a report with their types, and a record for each figure."""
+    if isinstance(result, SweepData):
+        return _sweep_table(result)
+    assert isinstance(result, ReportData)
+    return REPORT_COLUMNS, [
+        {**record, "step": checkpoint.step, "uncorrected": result.uncorrected}
+        for checkpoint in result.checkpoints()
+        for record in _records(checkpoint)
+    ]
 
 
-@_long_table.register
 def _sweep_table(sweep: SweepData) -> tuple[dict[str, type], list[Record]]:
     """The column `at` holds text where the parameter's values are names."""
     columns = SWEEP_COLUMNS | ({} if sweep.numbers else {"at": str})
@@ -149,15 +149,6 @@ def _sweep_table(sweep: SweepData) -> tuple[dict[str, type], list[Record]]:
         }
         for series in sweep.series + sweep.risks
         for at, point in zip(sweep.values, series.points(), strict=True)
-    ]
-
-
-@_long_table.register
-def _report_table(report: ReportData) -> tuple[dict[str, type], list[Record]]:
-    return REPORT_COLUMNS, [
-        {**record, "step": checkpoint.step, "uncorrected": report.uncorrected}
-        for checkpoint in report.checkpoints()
-        for record in _records(checkpoint)
     ]
 
 

@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from chaining.results import Link
 from chaining.results.figures import rounded
 
 Row = dict[str, str]
-Rounding = Callable[[float], int]
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,10 @@ class Section:
     title: str = ""
     rows: Sequence[Row] = ()
     remarks: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        """A section with only a title is not shown."""
+        return bool(self.rows or self.remarks)
 
     def table(self) -> list[list[str]]:
         """The header and then the rows, without the columns that are blank throughout."""
@@ -40,16 +44,12 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def at_most(value: float | None) -> str:
     """An upper limit, rounded up so that it stays one; blank for None."""
-    return number(value and _rounded(value, math.ceil, math.floor))
+    return number(value and rounded(value, math.ceil))
 
 
 def at_least(value: float | None) -> str:
     """A lower limit, rounded down; blank for None."""
-    return number(value and _rounded(value, math.floor, math.ceil))
-
-
-def _rounded(value: float, if_positive: Rounding, if_negative: Rounding) -> float:
-    return rounded(value, if_positive) if value > 0 else -rounded(-value, if_negative)
+    return number(value and rounded(value, math.floor))
 
 
 def setting(value: float | str | None) -> str:
@@ -64,6 +64,15 @@ def span(interval: tuple[float, float] | None) -> str:
     if not interval or interval[0] == interval[1]:
         return ""
     return f"{at_least(interval[0])} to {at_most(interval[1])}"
+
+
+def link_row(link: Link) -> Row:
+    return {
+        "level": str(link.level),
+        "link length": number(link.length),
+        "divergence": number(link.divergence),
+        "cost": number(link.value),
+    }
 
 
 def grouped(remarks: Iterable[tuple[str, str | None]]) -> list[str]:

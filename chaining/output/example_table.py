@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from chaining.output.data import Record, examples_frame
 from chaining.output.document import Document, Section, number, setting, span
 from chaining.results.examples import Examples
 
@@ -35,11 +34,6 @@ def spread(examples: Examples) -> str:
     return f"{count / total:.0%} of the {total:,} {unit(examples)}s hold {share:.0%} of the bound"
 
 
-def example_records(examples: Examples) -> list[Record]:
-    """The rows of `Report.examples`."""
-    return examples_frame(examples, "pyarrow").to_pylist()
-
-
 def example_table(examples: Examples, step: float | None) -> Document:
     """The leading examples, and the key to the columns."""
     order = np.argsort(-examples.share, kind="stable")[:SHOWN]
@@ -56,7 +50,7 @@ def example_table(examples: Examples, step: float | None) -> Document:
         }
         for i in order
     ]
-    is_pair, nats = unit(examples) == "pair", ", in nats" * examples.bound.startswith("mi/")
+    is_pair, nats = examples.pairs, ", in nats" * examples.bound.startswith("mi/")
     column = "the pair's first column" if is_pair else "its column"
     secret = "which of the two" if is_pair else "whether it"
     key = [

@@ -9,17 +9,17 @@ from chaining.output.document import (
     at_least,
     at_most,
     grouped,
+    link_row,
     number,
     setting,
     span,
 )
-from chaining.output.marks import cell, key
+from chaining.output.marks import bound_cell, cell, key
 from chaining.output.summary import by_rank, contests, heading, missing_constants
 from chaining.results import Bound, Comparison, ReportData, Xi
 from chaining.results.figures import in_times
 from chaining.results.names import FORMS, family_and_form
 from chaining.results.series import Point
-from chaining.theory.entries import restates_gap
 
 COLUMNS = {
     "control": "control: the same estimate on shuffled runs, which leaves only bias and tail.",
@@ -39,7 +39,7 @@ def full_report(report: ReportData) -> Document:
         for name, risk in risks.items()
         if risk
     ]
-    sections = [
+    return [
         heading(report),
         _bounds("Bounds on the gap" + ", tightest first" * is_ranked, by_rank(report)),
         Section(remarks=[*missing_constants(report), *_baseline(report.baseline)]),
@@ -50,7 +50,6 @@ def full_report(report: ReportData) -> Document:
         Section("Left out", remarks=grouped((out.name, out.reason) for out in report.left_out)),
         Section("Notes", remarks=report.notes),
     ]
-    return [section for section in sections if section.rows or section.remarks]
 
 
 def details(report: ReportData) -> Document:
@@ -74,10 +73,6 @@ def details(report: ReportData) -> Document:
     ]
 
 
-def _cell(bound: Bound) -> str:
-    return cell(Point.of(bound), restates_gap(bound.name))
-
-
 def _baseline(bound: Bound | None) -> list[str]:
     if bound is None:
         return []
@@ -89,7 +84,7 @@ def _bounds(title: str, bounds: list[Bound]) -> Section:
     rows = [
         {
             "bound": bound.name,
-            "value": "-" if _cell(bound) == bound.status else _cell(bound),
+            "value": "-" if bound_cell(bound) == bound.status else bound_cell(bound),
             "interval": span(bound.interval),
             "status": bound.status,
             "control": number(bound.control),
@@ -98,7 +93,7 @@ def _bounds(title: str, bounds: list[Bound]) -> Section:
         for bound in bounds
     ]
     remarks = [
-        *key(map(_cell, bounds)),
+        *key(map(bound_cell, bounds)),
         *(meaning for column, meaning in COLUMNS.items() if any(row[column] for row in rows)),
         *_constants(bounds),
         *grouped((bound.name, bound.reason) for bound in bounds),
@@ -161,20 +156,14 @@ def _step(report: ReportData) -> Row:
     return {
         "step": setting(report.step),
         "gap": number(report.gap.value) if report.gap else "",
-        **{bound.name: _cell(bound) for bound in report.bounds + report.risk_bounds},
+        **{bound.name: bound_cell(bound) for bound in report.bounds + report.risk_bounds},
     }
 
 
 def _links(bound: Bound) -> Section:
     rows = [
-        {
-            "level": str(link.level),
-            "cells": "noise" if link.cells is None else f"{link.cells:,}",
-            "link length": number(link.length),
-            "divergence": number(link.divergence),
-            "share": number(link.value),
-        }
+        link_row(link) | {"cells": "noise" if link.cells is None else f"{link.cells:,}"}
         for link in bound.levels
     ]
-    tail = {"level": "tail", "share": number(bound.tail) or bound.status}
+    tail = {"level": "tail", "cost": number(bound.tail) or bound.status}
     return Section(f"Levels of {bound.name}", [*rows, tail])

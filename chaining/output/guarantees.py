@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context, Decimal
 
-from chaining.output.document import Document, Row, Section, number
+from chaining.output.document import Document, Row, Section, link_row, number
 from chaining.results.bound import Link
 from chaining.results.guarantee import GuaranteeData, winner
 
@@ -13,17 +13,19 @@ SLIGHT = 0.01  # the last levels share a row while they add less than this to a 
 KINDS = {True: "chained", False: "unchained", None: ""}
 
 
-def document(guarantee: GuaranteeData) -> Document:
+def in_full(guarantee: GuaranteeData) -> Document:
     """The figure and its claim, then its parts."""
-    title = f"{_name(guarantee)}: {guarantee.quantity} {_figure(guarantee)}{_marks(guarantee)}"
+    name = ", ".join(filter(None, [guarantee.name, KINDS[guarantee.chained]]))
+    title = f"{name}: {guarantee.quantity} {_figure(guarantee)}{_marks(guarantee)}"
     terms = [{"term": name, "value": f"{value:.6g}"} for name, value in guarantee.terms.items()]
     return [
         Section(title, remarks=[guarantee.statement]),
-        *(Section(rows=rows) for rows in (terms, _levels(guarantee.levels)) if rows),
+        Section(rows=terms),
+        Section(rows=_levels(guarantee.levels)),
     ]
 
 
-def comparison(bounds: Sequence[GuaranteeData]) -> Document:
+def side_by_side(bounds: Sequence[GuaranteeData]) -> Document:
     """Bounds on one gap side by side and which of them wins, then each in full."""
     rows = [
         {
@@ -34,7 +36,7 @@ def comparison(bounds: Sequence[GuaranteeData]) -> Document:
         }
         for each in bounds
     ]
-    details = [section for each in bounds for section in document(each)]
+    details = [section for each in bounds for section in in_full(each)]
     return [Section("Bounds on the gap", rows, _verdict(bounds)), *details]
 
 
@@ -55,23 +57,11 @@ def _levels(links: list[Link]) -> list[Row]:
     values = [link.value for link in links]
     slight = (k for k in range(len(links) - 1) if sum(values[k:]) < SLIGHT * sum(values))
     shown = next(slight, len(links))
-    rows = [
-        {
-            "level": str(link.level),
-            "link length": number(link.length),
-            "divergence": number(link.divergence),
-            "share": number(link.value),
-        }
-        for link in links[:shown]
-    ]
+    rows = [link_row(link) for link in links[:shown]]
     if rest := links[shown:]:
         levels = f"{rest[0].level} to {rest[-1].level}"
-        rows.append({"level": levels, "share": number(sum(values[shown:]))})
+        rows.append({"level": levels, "cost": number(sum(values[shown:]))})
     return rows
-
-
-def _name(guarantee: GuaranteeData) -> str:
-    return ", ".join(filter(None, [guarantee.name, KINDS[guarantee.chained]]))
 
 
 def _marks(guarantee: GuaranteeData) -> str:

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
@@ -10,7 +11,6 @@ from jinja2 import Environment, PackageLoader
 from chaining.errors import InputError
 from chaining.output.document import Document, Section
 from chaining.output.full_report import details, full_report
-from chaining.output.layout import layout
 from chaining.output.summary import overview, verdict
 from chaining.output.sweep_table import sweep_table, sweep_verdict
 from chaining.output.words import worded
@@ -23,43 +23,31 @@ PLOT_WIDTH = 9.0  # inches
 Picture = tuple[str, str]  # a caption, and an SVG image in base 64
 
 
-def fragment(result: object) -> str:
+def fragment(document: Document) -> str:
     """The tables and remarks alone, which take on a notebook's own style."""
-    return TEMPLATES.get_template("sections.html").render(sections=layout(result))
+    return TEMPLATES.get_template("sections.html").render(sections=document)
 
 
 def page(result: object) -> str:
     """The verdict and its plot, the summary, the other plots, and then every detail."""
+    title = "Generalization bounds"
     if isinstance(result, SweepData):
-        return _sweep_page(result)
-    if not isinstance(result, ReportData):
-        raise TypeError(f"cannot make a page of a {type(result).__name__}")
-    names = [bound.name for bound in result.bounds + result.risk_bounds]
-    parts = {
-        "verdict": [Section(remarks=verdict(result))],
-        "summary": overview(result),
-        "details": [*full_report(result)[1:], *details(result)],
-    }
-    return _render("Generalization bounds", parts, names, list(_pictures(result)))
-
-
-def _sweep_page(sweep: SweepData) -> str:
-    parts = {
-        "verdict": [Section(remarks=sweep_verdict(sweep))],
-        "summary": sweep_table(sweep, words=True),
-        "details": sweep_table(sweep, verbose=True),
-    }
-    names = [series.name for series in sweep.series + sweep.risks]
-    title = f"Generalization bounds against {sweep.parameter}"
-    return _render(title, parts, names, [_picture(title, sweep)])
-
-
-def _render(
-    title: str, parts: dict[str, Document], names: list[str], pictures: list[Picture]
-) -> str:
-    in_plain_words = {part: worded(document, names) for part, document in parts.items()}
-    template = TEMPLATES.get_template("page.html")
-    return template.render(title=title, pictures=pictures, **in_plain_words)
+        title += f" against {result.parameter}"
+        names = [series.name for series in result.series + result.risks]
+        opening, pictures = sweep_verdict(result), [_picture(title, result)]
+        short, long = sweep_table(result, words=True), sweep_table(result, verbose=True)
+    else:
+        assert isinstance(result, ReportData)
+        names = [bound.name for bound in result.bounds + result.risk_bounds]
+        opening, pictures = verdict(result), list(_pictures(result))
+        short, long = overview(result), [*full_report(result)[1:], *details(result)]
+    return TEMPLATES.get_template("page.html").render(
+        title=title,
+        pictures=pictures,
+        verdict=worded([Section(remarks=opening)], names),
+        summary=worded(short, names),
+        details=worded(long, names),
+    )
 
 
 def _pictures(report: ReportData) -> Iterator[Picture]:
@@ -69,7 +57,8 @@ def _pictures(report: ReportData) -> Iterator[Picture]:
     if len(report.steps) > 1:
         yield _picture("The bounds against the step", report)
     with suppress(InputError):  # the report may have no bound on single examples
-        yield _picture("Which examples the models give away", report, plots.examples)
+        last = replace(report, steps=[])  # each checkpoint's examples cost as much again
+        yield _picture("Which examples the models give away", last, plots.examples)
     for bound in report.bounds:
         if len(bound.levels) > 1 or (bound.levels and bound.tail):
             yield _picture("What each link of a chain costs", bound, plots.chain)

@@ -1,6 +1,4 @@
-"""Which tables and remarks each result shows, on a screen and on paper."""
-
-from functools import singledispatch
+"""Which tables and remarks a report or a sweep shows, on a screen and on paper."""
 
 from chaining.output.document import Document
 from chaining.output.full_report import full_report
@@ -9,28 +7,15 @@ from chaining.output.sweep_table import sweep_table
 from chaining.results import ReportData, SweepData
 
 
-@singledispatch
-def layout(result: object) -> Document:
-    """The tables and remarks that sum up a result."""
-    raise TypeError(f"cannot lay out a {type(result).__name__}")
-
-
-layout.register(ReportData, summary)
-layout.register(SweepData, sweep_table)
-
-
-def on_screen(result: object, verbose: bool) -> Document:
-    if verbose and isinstance(result, ReportData):
-        return full_report(result)
-    if verbose and isinstance(result, SweepData):
-        return sweep_table(result, verbose=True)
-    return layout(result)
+def on_screen(result: object, verbose: bool = False) -> Document:
+    if isinstance(result, ReportData):
+        return full_report(result) if verbose else summary(result)
+    assert isinstance(result, SweepData)
+    return sweep_table(result, verbose=verbose)
 
 
 def on_paper(result: object) -> Document:
-    """A report in full, or a sweep's one table with its series in words."""
-    return (
-        sweep_table(result, words=True)
-        if isinstance(result, SweepData)
-        else on_screen(result, True)
-    )
+    """A sweep's one table with its series in words, or a report in full."""
+    if isinstance(result, SweepData):
+        return sweep_table(result, words=True)
+    return on_screen(result, verbose=True)

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 
 from chaining.output.document import at_least, at_most, number
+from chaining.results import Bound
 from chaining.results.series import Point, Series
+from chaining.theory.entries import restates_gap
 
 UNCORRECTED = "Uncorrected: these are plain plug-in figures, with their bias left in."
 KEY = {
@@ -24,6 +26,10 @@ def cell(point: Point, restated: bool = False) -> str:
     marks = "!" * (point.status == "violated") + "*" * bool(point.vacuous) + "†" * restated
     figure = f"≤{at_most(point.value)}" if point.status == "ceiling" else number(point.value)
     return figure + unit + marks
+
+
+def bound_cell(bound: Bound) -> str:
+    return cell(Point.of(bound), restates_gap(bound.name))
 
 
 def rate(series: Series) -> str:

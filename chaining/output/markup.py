@@ -1,7 +1,7 @@
 """Documents as Markdown and LaTeX. Whatever the text holds, it stays text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pylatexenc.latexencode import unicode_to_latex
 
@@ -15,12 +15,16 @@ LONGEST_NAME = 42  # characters; in LaTeX a first column with longer names wraps
 
 def to_markdown(document: Document) -> str:
     """GitHub-flavoured Markdown."""
-    return "\n\n".join(block for section in document for block in _markdown_blocks(section)) + "\n"
+    return _joined(document, _markdown_blocks)
 
 
 def to_latex(document: Document) -> str:
     """A fragment for a document that loads `booktabs`."""
-    return "\n\n".join(block for section in document for block in _latex_blocks(section)) + "\n"
+    return _joined(document, _latex_blocks)
+
+
+def _joined(document: Document, blocks: Callable[[Section], Iterator[str]]) -> str:
+    return "\n\n".join(block for section in document if section for block in blocks(section)) + "\n"
 
 
 def _markdown_blocks(section: Section) -> Iterator[str]:

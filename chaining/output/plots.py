@@ -20,7 +20,7 @@ from chaining.output.rows import bounds
 from chaining.output.style import BLUE, ORANGE
 from chaining.output.words import in_words
 from chaining.results import Bound, ReportData, SweepData
-from chaining.results.selection import Selection
+from chaining.results.names import Selection
 from chaining.results.series import Point
 
 __all__ = ["against", "bounds", "cells", "chain", "examples", "sweep"]
@@ -108,8 +108,7 @@ def draw(result: object, ax: Axes | None = None, series: Selection | None = None
     """The plot that sums up a result."""
     if isinstance(result, SweepData):
         return sweep(result if series is None else result.select(series), ax)
-    if not isinstance(result, ReportData):
-        raise TypeError(f"cannot plot a {type(result).__name__}")
+    assert isinstance(result, ReportData)
     if len(result.steps) > 1:
         return against(result, ax=ax, series=series)
     return bounds(result, ax, series)

@@ -1,19 +1,17 @@
 """A report's bounds, each on a row of its own, against the measured gap."""
 
-import math
 from typing import Any
 
 from matplotlib.axes import Axes
 
 from chaining.output import canvas
 from chaining.output.marks import cell
-from chaining.output.scales import Scale, scale_for, tame_peak
+from chaining.output.scales import Scale, scale_for
 from chaining.output.style import GAP, looks
 from chaining.output.summary import by_rank
 from chaining.output.words import in_words
-from chaining.results import Bound, Gap, ReportData
-from chaining.results.names import FORMS, family_and_form
-from chaining.results.selection import Selection, selected
+from chaining.results import Bound, ReportData
+from chaining.results.names import FORMS, Selection, family_and_form, selected
 from chaining.results.series import Point
 from chaining.theory.entries import restates_gap
 
@@ -46,7 +44,8 @@ def bounds(report: ReportData, ax: Axes | None = None, series: Selection | None 
     ax = canvas.axes(ax, height(report, series))
     # Figures per unit of ξ are drawn only where nothing on the gap's own scale is.
     per_unit = report.gap is None and all(bound.per_unit for bound, _ in rows)
-    scale = _scale([bound for bound, _ in rows if bound.per_unit == per_unit], report.gap)
+    points = [Point.of(bound) for bound, _ in rows if bound.per_unit == per_unit]
+    scale = scale_for([("gap", [Point.of(report.gap)]), *(("bound", [each]) for each in points)])
     canvas.set_scale(ax, ax.xaxis, scale)
     styles = looks([bound.name for bound, _ in rows])
     used: set[str] = set()
@@ -97,21 +96,8 @@ def _label(bound: Bound) -> str:
     return in_words(bound.name) + remark
 
 
-def _place(bound: Bound) -> float | None:
-    return Point.of(bound).shown
-
-
-def _scale(drawn: list[Bound], gap: Gap | None) -> Scale:
-    places = [(place, bound) for bound in drawn if (place := _place(bound)) is not None]
-    limit = tame_peak((place for place, _ in places), gap.value if gap else 0)
-    tame = [(place, bound.interval) for place, bound in places if place <= limit]
-    curves = [[place] for place, _ in tame] + ([[gap.value, *gap.interval]] if gap else [])
-    ends = [end for _, interval in tame for end in interval or () if math.isfinite(end)]
-    return scale_for(curves, ends)
-
-
 def _in_place_of_a_mark(bound: Bound, scale: Scale, per_unit: bool) -> str | None:
-    if (place := _place(bound)) is None:
+    if (place := Point.of(bound).shown) is None:
         return bound.status
     figure = cell(Point(bound.value, status=bound.status, at_least=bound.at_least))
     if bound.per_unit != per_unit:
@@ -124,7 +110,8 @@ def _draw(ax: Axes, row: int, bound: Bound, colour: str, scale: Scale) -> set[st
     if bound.interval:
         dashes = "dotted" if bound.status == "ceiling" else "solid"
         ax.plot(bound.interval, (row, row), color=colour, linestyle=dashes, linewidth=1.2)
-    places = {"control": bound.control, "certified": bound.certified, bound.status: _place(bound)}
+    own = Point.of(bound).shown
+    places = {"control": bound.control, "certified": bound.certified, bound.status: own}
     shown = {m: x for m, x in places.items() if x is not None and scale.low <= x <= scale.high}
     for mark, place in shown.items():
         ax.plot(place, row, **{"color": colour, **MARKS[mark][1]}, label=mark)

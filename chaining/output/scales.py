@@ -1,10 +1,12 @@
 """The scale and the ends of an axis: the gap always shows, and no wild curve sets them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
+
+from chaining.results.series import Kind, Point
 
 LOG_RATIO = 12  # values that span more than this get a logarithmic axis
 WILD_RATIO = 100  # a curve that peaks this far above the next one is cut off
@@ -20,15 +22,24 @@ class Scale:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def tame_peak(peaks: Iterable[float], gap: float) -> float:
-    """The highest of the curves' peaks before the first wild jump. The lowest is never wild."""
-    for lower, higher in pairwise(sorted(max(peak, gap) for peak in peaks)):
-        if higher > WILD_RATIO * lower > 0:
-            return lower
-    return math.inf
+def scale_for(series: Sequence[tuple[Kind, Sequence[Point]]]) -> Scale:
+    """An axis for these series. It leaves out the points of a bound that are wildly large."""
+    heights = [(kind, [p.shown for p in points if p.shown is not None]) for kind, points in series]
+    gap = max((max(shown) for kind, shown in heights if kind == "gap" and shown), default=0)
+    peaks = sorted(max(*shown, gap) for kind, shown in heights if kind == "bound" and shown)
+    before_jumps = (lower for lower, higher in pairwise(peaks) if higher > WILD_RATIO * lower > 0)
+    limit = next(before_jumps, math.inf)
+    curves, ends = [], []
+    for kind, points in series:
+        drawn = [(p.shown, p.interval or ()) for p in points if p.shown is not None]
+        tame = [(shown, interval) for shown, interval in drawn if shown <= limit or kind != "bound"]
+        reach = [end for _, interval in tame for end in interval if math.isfinite(end)]
+        curves.append([shown for shown, _ in tame] + reach * (kind == "gap"))
+        ends += reach
+    return _holding(curves, ends)
 
 
-def scale_for(curves: Sequence[Sequence[float]], ends: Sequence[float] = ()) -> Scale:
+def _holding(curves: Sequence[Sequence[float]], ends: Sequence[float]) -> Scale:
     """An axis that holds every curve, and as much of the intervals' `ends` as suits its scale.
 
     Where a curve reaches 0, small values are noise, and only the curves' peaks need telling apart.

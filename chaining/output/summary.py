@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from chaining.output.document import Document, Row, Section, at_most, grouped, number, setting, span
-from chaining.output.marks import UNCORRECTED, cell, key
+from chaining.output.marks import UNCORRECTED, bound_cell, key
 from chaining.output.terminal import to_text
 from chaining.results import Bound, Comparison, Gap, ReportData
 from chaining.results.names import FORMS, family_and_form
@@ -34,7 +34,8 @@ def summary(report: ReportData) -> Document:
     """The table and the first verdict always show. The rest does as far as it fits."""
     bounds = by_rank(report)
     rows, risks = _rows(bounds, report.gap), _risk_rows(report)
-    tightest, verdicts = _tightest(bounds), _verdicts(report, bounds)
+    best, verdicts = _tightest(bounds), _verdicts(report, bounds)
+    tightest = [f"Tightest: {best.name}, {_in_a_sentence(best)}."] if best and bounds[1:] else []
     terms = [NAMES] * bool(rows) + _terms(rows)
     constants, reasons = about_constants(report), _reasons(bounds)
 
@@ -43,14 +44,13 @@ def summary(report: ReportData) -> Document:
             return [item for item in items if item in shown]
 
         marks = _marks(rows + kept(risks))
-        sections = [
+        return [
             heading(report),
             Section(rows=rows),
             Section(remarks=[*tightest, *kept(verdicts)]),
             Section(rows=kept(risks)),
             Section(remarks=[*marks, *kept([*terms, *constants, *reasons, *report.notes]), MORE]),
         ]
-        return [section for section in sections if section.rows or section.remarks]
 
     shown: list[Row | str] = [*verdicts[:1]]
     by_need: list[Row | str] = [*constants, *risks, *terms, *reasons, *verdicts[1:], *report.notes]
@@ -63,7 +63,7 @@ def summary(report: ReportData) -> Document:
 def verdict(report: ReportData) -> list[str]:
     """What a page opens with: the gap, the tightest bound, and what could make that wrong."""
     bounds = by_rank(report)
-    best = _best([bound for bound in bounds if not restates_gap(bound.name)])
+    best = _tightest(bounds)
     gap, tightest = NO_GAP, "No bound has a value on the scale of the loss."
     if report.gap:
         gap = f"The gap, held-out minus training loss, is {_with_interval(report.gap)}."
@@ -151,7 +151,7 @@ def _rows(bounds: list[Bound], gap: Gap | None) -> list[Row]:
         {
             "bound on the gap": family,
             **dict.fromkeys(FORMS, ""),
-            **{form: cell(Point.of(b), restates_gap(b.name)) for form, b in twins.items()},
+            **{form: bound_cell(b) for form, b in twins.items()},
             "interval": span(next(iter(twins.values())).interval) if has_room else "",
             "best/gap": _multiple(_best(list(twins.values())), gap),
         }
@@ -175,16 +175,12 @@ def _multiple(bound: Bound | None, gap: Gap | None) -> str:
     digits = 1 if round(ratio, 1) < 10 else 0
     if bound.status == "ceiling":
         ratio = math.ceil(round(ratio * 10**digits, 9)) / 10**digits
-    return "≤" * (bound.status == "ceiling") + (
-        f"{ratio:.{digits}f}" if ratio < 1e6 else at_most(ratio)
-    )
+    text = f"{ratio:.{digits}f}" if ratio < 1e6 else at_most(ratio)
+    return "≤" * (bound.status == "ceiling") + text
 
 
-def _tightest(bounds: list[Bound]) -> list[str]:
-    best = _best([bound for bound in bounds if not restates_gap(bound.name)])
-    if best is None or len(bounds) < 2:
-        return []
-    return [f"Tightest: {best.name}, {_in_a_sentence(best)}."]
+def _tightest(bounds: list[Bound]) -> Bound | None:
+    return _best([bound for bound in bounds if not restates_gap(bound.name)])
 
 
 def _verdicts(report: ReportData, bounds: list[Bound]) -> list[str]:
@@ -203,7 +199,7 @@ def _risk_rows(report: ReportData) -> list[Row]:
     return [
         {
             "bound on the held-out risk": bound.name,
-            "value": cell(Point.of(bound)),
+            "value": bound_cell(bound),
             "interval": span(bound.interval),
         }
         for bound in bounds

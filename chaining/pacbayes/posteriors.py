@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from chaining.arguments import finite_array
 from chaining.errors import InputError
 from chaining.nets import BoxNet, DeclaredNet, Level, Net
-from chaining.nets.fixed import require_fixed
+from chaining.nets.declared import require_fixed
 
 MAX_INTERVALS = 2**19  # a Gaussian's cell masses are summed while all axes together have no more
 

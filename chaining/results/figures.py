@@ -8,9 +8,9 @@ Range = tuple[float, float]
 
 def rounded(value: float, direction: Callable[[float], int]) -> float:
     """To three significant digits, by `math.floor` or `math.ceil`."""
-    if not 0 < value < math.inf:
+    if not 0 < abs(value) < math.inf:
         return value
-    unit = 10.0 ** (math.floor(math.log10(value)) - 2)
+    unit = 10.0 ** (math.floor(math.log10(abs(value))) - 2)
     return direction(round(value / unit, 9)) * unit
 
 

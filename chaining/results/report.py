@@ -6,7 +6,7 @@ from typing import Any, Self
 from chaining.errors import InputError
 from chaining.results.bound import Bound, Comparison, Gap, LeftOut
 from chaining.results.examples import Examples, ExampleSource
-from chaining.results.names import full_name, is_by_example
+from chaining.results.names import full_name, is_by_example, look_up
 
 FORMAT = 1
 
@@ -57,11 +57,8 @@ class ReportData:
             name: A bound on single examples or pairs. By default, the tightest in this report.
         """
         usable = [each.name for each in self.bounds if is_by_example(each.name)]
-        name = (
-            full_name(name)
-            if name
-            else next((x for x in self.ranking + usable if x in usable), None)
-        )
+        tightest = next((each for each in self.ranking + usable if each in usable), None)
+        name = full_name(name) if name else tightest
         if name not in usable:
             choices = ", ".join(usable) or "none; estimate one such as mi/membership/losses"
             raise InputError(
@@ -82,7 +79,4 @@ class ReportData:
         return replace(self, steps=steps, _examples=ExampleSource())
 
     def __getitem__(self, name: str) -> Bound:
-        found = {bound.name: bound for bound in self.bounds + self.risk_bounds}
-        if name not in found and (name := full_name(name)) not in found:
-            raise KeyError(f"{name!r} is not in this report, which has: {', '.join(found)}")
-        return found[name]
+        return look_up(name, {each.name: each for each in self.bounds + self.risk_bounds}, "report")

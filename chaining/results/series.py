@@ -105,11 +105,8 @@ class Series:
         known = {at: point for at, point in places if at > 0 and point.value is not None}
         values = [point.value or 0 for point in known.values()]
         lows = [p.interval[0] for p in known.values() if p.interval]
-        if (
-            len(known) < 2
-            or min(values + lows) <= 0
-            or len({p.per_unit for p in known.values()}) > 1
-        ):
+        has_mixed_units = len({point.per_unit for point in known.values()}) > 1
+        if len(known) < 2 or min(values + lows) <= 0 or has_mixed_units:
             return self
         fit = linear_regression([math.log(x) for x in known], [math.log(y) for y in values])
         return replace(self, rate=fit.slope)

@@ -1,22 +1,14 @@
 """Several quantities against one swept parameter."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
 from typing import Self
 
 from chaining.errors import InputError
-from chaining.results.bound import Bound
-from chaining.results.names import family_and_form, full_name
+from chaining.results.bound import Bound, Gap
+from chaining.results.names import Selection, family_and_form, look_up, selected
 from chaining.results.report import FORMAT, ReportData
-from chaining.results.selection import Selection, selected
 from chaining.results.series import Crossing, Kind, Series, crossings
-
-MEASURED: dict[str, tuple[str, Kind]] = {
-    "gap": ("gap", "gap"),
-    "train_risk": ("training risk", "risk"),
-    "held_out_risk": ("held-out risk", "risk"),
-}
 
 
 @dataclass(frozen=True)
@@ -48,21 +40,17 @@ class SweepData:
         cls, parameter: str, values: Sequence[float | str], reports: Sequence[ReportData]
     ) -> Self:
         """The figures of one report for each value, with their rates and crossings."""
-        found = [
-            *(
-                Series.of(name, [getattr(report, key) for report in reports], kind)
-                for key, (name, kind) in MEASURED.items()
-                if any(getattr(report, key) for report in reports)
-            ),
-            *_by_name(reports, attrgetter("bounds"), "bound"),
-            *_by_name(reports, attrgetter("risk_bounds"), "risk bound"),
-        ]
+        series = _measured("gap", [each.gap for each in reports], "gap")
+        series += _by_name([each.bounds for each in reports], "bound")
+        risks = _measured("training risk", [each.train_risk for each in reports], "risk")
+        risks += _measured("held-out risk", [each.held_out_risk for each in reports], "risk")
+        risks += _by_name([each.risk_bounds for each in reports], "risk bound")
         return cls(
             "",
             parameter,
             list(values),
-            [series for series in found if series.kind in ("gap", "bound")],
-            risks=[series for series in found if series.kind not in ("gap", "bound")],
+            series,
+            risks=risks,
             reports=list(reports),
             uncorrected=any(report.uncorrected for report in reports),
         ).with_trends()
@@ -116,15 +104,16 @@ class SweepData:
         return replace(self, series=gaps + kept, risks=[], crossings=crossed)
 
     def __getitem__(self, name: str) -> Series:
-        found = {series.name: series for series in self.series + self.risks}
-        if name not in found and (name := full_name(name)) not in found:
-            raise KeyError(f"{name!r} is not in this sweep, which has: {', '.join(found)}")
-        return found[name]
+        return look_up(name, {each.name: each for each in self.series + self.risks}, "sweep")
 
 
-def _by_name(
-    reports: Sequence[ReportData], bounds: Callable[[ReportData], list[Bound]], kind: Kind
-) -> Iterator[Series]:
-    found = [{bound.name: bound for bound in bounds(report)} for report in reports]
-    for name in dict.fromkeys(name for named in found for name in named):
-        yield Series.of(name, [named.get(name) for named in found], kind)
+def _measured(name: str, gaps: list[Gap | None], kind: Kind) -> list[Series]:
+    """The series of the gap or of a risk, unless no log gives it."""
+    return [Series.of(name, gaps, kind)] if any(gaps) else []
+
+
+def _by_name(bounds: list[list[Bound]], kind: Kind) -> list[Series]:
+    """A series for each name, from the bounds of each report."""
+    found = [{bound.name: bound for bound in each} for each in bounds]
+    names = dict.fromkeys(name for named in found for name in named)
+    return [Series.of(name, [named.get(name) for named in found], kind) for name in names]

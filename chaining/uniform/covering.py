@@ -22,7 +22,7 @@ from numpy.typing import ArrayLike
 from chaining.arguments import count, non_negative_or_infinite, number, numbers, positive
 from chaining.errors import InputError
 from chaining.nets import DeclaredNet, Net
-from chaining.nets.fixed import require_fixed
+from chaining.nets.declared import require_fixed
 from chaining.uniform.quadrature import Panels, pointwise, require_accuracy
 
 TOLERANCE = 1e-15

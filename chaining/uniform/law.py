@@ -11,7 +11,7 @@ from chaining.arguments import count, non_negative, number, positive, surprise
 from chaining.cumulants import Cumulant
 from chaining.errors import InputError
 from chaining.nets import Net
-from chaining.nets.fixed import require_fixed
+from chaining.nets.declared import require_fixed
 from chaining.reports import Guarantee
 from chaining.results.guarantee import Quantity, span
 from chaining.uniform.covering import Covering, Volumetric, checked_covering, net_covering

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chaining import InputError, estimate
-from chaining.output.files import check_same_kind
+from chaining import InputError, estimate, sweep
+from chaining.output.replacing import check_same_kind
+from toys import Gibbs
 
 BOUND = ["--bound", "mi/individual/weights"]
 
@@ -50,7 +51,10 @@ def test_only_a_log_is_replaced_by_a_log(others, tmp_path):
         check_same_kind(tmp_path / "data.npz")
 
 
-@pytest.mark.parametrize("option", ["--out r.json", "--out r.csv", "--out r.txt", "--html page"])
+@pytest.mark.parametrize(
+    "option",
+    [*(f"--out r.{suffix}" for suffix in ("json", "csv", "txt", "md", "tex")), "--html page"],
+)
 def test_an_earlier_result_is_replaced(run, log, option):
     file, contents = log.with_name(option.split()[1]), []
     file.touch()
@@ -72,3 +76,31 @@ def test_a_log_or_a_table_of_data_is_not_replaced_by_a_report(others, tmp_path):
     with pytest.raises(InputError, match="replace a log"):
         estimate(tmp_path / "b.csv").save(tmp_path / "b.csv")
     assert (tmp_path / "b.csv").read_bytes() == others[tmp_path / "b.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("notes.md", "# Notes\n\nThe gap of mi/pair/losses is small.\n"),
+        ("table.md", "| model | gap |\n| --- | --- |\n| mine | 0.1 |\n"),
+        ("log.md", "200 runs, all on Monday\n\nThey went well.\n"),
+        ("paper.tex", "\\documentclass{article}\n\\noindent 200 runs\n"),
+        ("section.tex", "\\noindent We measure the gap.\n"),
+        ("notes.txt", "The gap of mi/pair/losses is small.\n"),
+        ("index.html", "<!doctype html>\n<title>My page</title>\n"),
+    ],
+)
+def test_a_file_written_by_hand_is_left_alone(run, log, name, text):
+    log.with_name(name).write_text(text)
+    done = run("estimate", log, *BOUND, "--out", name)
+    assert done.code == 2 and "your own writing" in done.err
+    assert log.with_name(name).read_text() == text
+
+
+@pytest.mark.parametrize("suffix", [".md", ".tex", ".txt"])
+def test_every_layout_of_a_result_is_recognised(log, suffix):
+    report, path = estimate(log, BOUND[1]), log.with_suffix(suffix)
+    sweeps = [sweep(dict.fromkeys(values, report)) for values in ("ab", range(1, 30))]
+    for result in [report, estimate(Gibbs(), BOUND[1]), *sweeps]:
+        result.save(path)
+        check_same_kind(path)

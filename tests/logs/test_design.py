@@ -132,7 +132,7 @@ def test_fixed_examples_are_left_out(design, runs):
     assert_allclose(found.gap.interval, right.gap.interval)
     assert_allclose(found.bounds[0].value, right.bounds[0].value)
     assert "no run trained on them" in found.notes[0] and "every run" in found.notes[1]
-    assert take_inventory(whole).notes == found.notes[:2]
+    assert take_inventory(whole)["notes"] == found.notes[:2]
 
 
 def test_fixed_pairs_are_left_out_at_every_checkpoint():

@@ -101,6 +101,12 @@ def test_the_page_shows_the_examples_where_a_bound_has_them(by_example, report):
     assert caption not in Page(report.to_html()).texts
 
 
+def test_the_page_works_out_the_examples_of_the_last_checkpoint_alone(by_example):
+    report = by_example(100, steps=3)
+    report.to_html()
+    assert [bool(each._examples.found) for each in report.steps] == [False, False, True]
+
+
 def test_the_page_of_checkpoints_plots_them(stepped):
     assert "The bounds against the step" in Page(stepped.to_html()).texts
 

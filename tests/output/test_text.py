@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from chaining import InputError
 from chaining.output.document import at_least, at_most, number
-from chaining.output.layout import layout
+from chaining.output.layout import on_screen
 from chaining.output.terminal import show
 from chaining.reports import Sweep
 from chaining.results import Gap, Series, Xi
@@ -184,7 +184,7 @@ def test_a_report_without_a_gap_or_bounds_says_so(report):
 @pytest.mark.parametrize("width", [20, 50, 80, 200])
 def test_names_and_figures_stay_whole_at_any_width(report, width, monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", str(width))
-    show(layout(report))
+    show(on_screen(report))
     printed = capsys.readouterr().out
     assert set(printed.split()) == set(str(report).split())
     assert width < 50 or max(map(len, printed.splitlines())) <= width
@@ -212,7 +212,7 @@ def test_a_sweep_refuses_series_of_another_length():
 
 
 def test_markup_and_control_codes_do_not_reach_the_terminal(named, capsys):
-    show(layout(named("[bold]x[/bold]:smile:\x1b[2J")))
+    show(on_screen(named("[bold]x[/bold]:smile:\x1b[2J")))
     printed = capsys.readouterr().out
     assert "[bold]x[/bold]:smile:" in printed
     assert "\x1b" not in printed
