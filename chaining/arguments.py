@@ -90,3 +90,18 @@ def finite_array(name: str, values: Any) -> np.ndarray:
 def surprise(delta: Any) -> float:
     """log(1/δ)."""
     return -math.log(probability("delta", delta))
+
+
+def checked_range(loss_range: tuple[float, float]) -> tuple[float, float]:
+    ends = numbers("loss_range", loss_range, number)
+    if len(ends) != 2 or not 0 < ends[1] - ends[0] < math.inf:
+        raise InputError(f"loss_range must be a low end and a higher one, got {loss_range}")
+    return ends[0], ends[1]
+
+
+def range_width(loss_range: tuple[float, float] | None) -> float:
+    """The width of the loss's range, at which a bound on an error becomes vacuous."""
+    if loss_range is None:
+        return math.inf
+    low, high = checked_range(loss_range)
+    return high - low

@@ -24,7 +24,7 @@ def examples(
     plot: Plot = None,
 ) -> None:
     """List the examples that the models give away most."""
-    from chaining.output.example_table import example_table
+    from chaining.output.example_table import leading_examples
 
     suffix = out and output.files.known_suffix(out, [".csv", ".json"])
     Destinations(out, plot=plot).check(log)
@@ -46,7 +46,7 @@ def examples(
         if plot:
             output.files.save_plots([report], plot, chaining.plots.examples)
     finally:
-        emit(data, example_table(found, report.step), as_json)
+        emit(data, leading_examples(found, report.step), as_json)
 
 
 def _check(options: dict[str, Any]) -> None:

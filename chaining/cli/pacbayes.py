@@ -45,7 +45,7 @@ def pac_bayes(
     """
     given = {name for name, value in locals().items() if value is not None}
     from chaining import nets, pacbayes
-    from chaining.results.guarantee import span
+    from chaining.arguments import range_width
 
     _check_together(given)
     bounds = []
@@ -69,7 +69,7 @@ def pac_bayes(
             bounds.append(pacbayes.net_bound(posterior, domain, prior=prior, **chain))
     if kl is not None and loss_range is not None:
         delta = bounds[0].inputs["delta"] if delta is None else delta
-        half_range = span(loss_range) / 2
+        half_range = range_width(loss_range) / 2
         bounds.append(pacbayes.unchained_bound(kl, m=m, delta=delta, xi=half_range, lam=lam))
         if (risk := empirical_risk) is not None:
             bounds.append(pacbayes.kl_bound(risk, kl, m=m, delta=delta, loss_range=loss_range))

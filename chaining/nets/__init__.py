@@ -1,4 +1,4 @@
-"""Nets: ladders of ever finer partitions of the hypotheses."""
+"""Nets: sequences of ever finer partitions of the hypotheses."""
 
 from chaining.nets.base import Level, Net
 from chaining.nets.boxes import BallNet, BoxNet, GridNet

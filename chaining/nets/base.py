@@ -1,4 +1,4 @@
-"""What every net offers: a ladder of ever finer partitions of the hypotheses."""
+"""What every net offers: a sequence of ever finer partitions of the hypotheses."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator

@@ -46,10 +46,10 @@ class FittedNet(Net):
     def levels(self, hypotheses: np.ndarray) -> Iterator[Level]:
         hypotheses = as_points(hypotheses, len(self._centre))
         coordinates, root = self._coordinates(hypotheses), np.zeros(len(hypotheses), np.intp)
-        ladder = accumulate(
+        labels = accumulate(
             self._cuts, lambda cells, cut: cut.apply(cells, coordinates), initial=root
         )
-        for cells in map(label_codes, ladder):
+        for cells in map(label_codes, labels):
             points = centroids(cells, hypotheses)
             yield Level(cells, points, math.sqrt(squared_norms(hypotheses - points[cells]).max()))
 

@@ -8,7 +8,7 @@ from chaining.nets.boxes import BoxNet
 from chaining.nets.declared import DeclaredNet
 from chaining.nets.sphere import angle_fractions, from_angle_fractions
 
-# Rounding to twice as many points: a cell meets the new cell at its centre and one at each end.
+# When the points double, an arc meets three of the new arcs: one at its centre and one at each end.
 OVERLAPS = 3
 
 

@@ -8,7 +8,7 @@ from chaining.nets.boxes import BallNet, BoxNet, GridNet
 from chaining.nets.paper import ArcsNet, RoundingNet
 from chaining.nets.sphere import SphereNet
 
-FORMS = (
+SPECS = (
     "fitted",
     "box:LO,HI",
     "ball:RADIUS",
@@ -60,4 +60,4 @@ def _split(spec: str) -> tuple[str, list[float], int | None]:
 
 
 def _unreadable(spec: str) -> InputError:
-    return InputError(f"cannot read the net {spec[:80]!r}; write one of: {'  '.join(FORMS)}")
+    return InputError(f"cannot read the net {spec[:80]!r}; write one of: {'  '.join(SPECS)}")

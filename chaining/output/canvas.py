@@ -21,7 +21,7 @@ WIDTH, HEIGHT = 7.0, 3.6  # inches: the width of a page's text
 LEGEND_WIDTH, TITLE_WIDTH = 30, 64  # characters
 DIGIT_WIDTH = 0.64  # of the font's size
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-Entry = tuple[str, Artist]
+LegendEntry = tuple[str, Artist]
 
 
 def axes(ax: Axes | None, height: float = HEIGHT) -> Axes:
@@ -76,7 +76,7 @@ def set_title(ax: Axes, title: str, uncorrected: bool = False) -> None:
     ax.set_title("\n".join(filter(None, lines)), fontsize="medium", loc="left")
 
 
-def legend(ax: Axes, entries: Sequence[Entry]) -> None:
+def legend(ax: Axes, entries: Sequence[LegendEntry]) -> None:
     """Outside the axes, where it hides nothing."""
     if entries:
         labels = [literal(label, LEGEND_WIDTH) for label, _ in entries]

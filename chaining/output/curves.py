@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from chaining.output import canvas
 from chaining.output.document import setting
-from chaining.output.marks import rate
+from chaining.output.marks import rate_text
 from chaining.output.scales import LOG_RATIO, scale_for
 from chaining.output.style import GAP, looks
-from chaining.output.words import label
+from chaining.output.words import label_of
 from chaining.results import Series, SweepData
 from chaining.results.series import Point
 
@@ -45,16 +45,17 @@ def sweep(result: SweepData, ax: Axes | None = None, rates: bool = False) -> Axe
     scale = scale_for([(s.kind, drawn) for s, drawn in zip(result.series, points, strict=True)])
     canvas.set_scale(ax, ax.yaxis, scale)
     styles = looks([series.name for series in result.series if series.kind != "gap"])
-    entries: list[canvas.Entry] = []
+    entries: list[canvas.LegendEntry] = []
     marks: set[str] = set()
     for index, (series, drawn) in enumerate(zip(result.series, points, strict=True)):
         if all(point.shown is None for point in drawn):
-            entries.append((f"{label(series)}: {_absence(series)}", canvas.sample()))
+            entries.append((f"{label_of(series)}: {_absence(series)}", canvas.sample()))
             continue
         look = (GAP if series.kind == "gap" else styles[series.name]) | {"markersize": 5}
-        # Under a name the series stand side by side, so that none hides another.
+        # Where the values are names, shift the series apart, so that none hides another.
         shift = 0 if result.numbers else 0.4 * ((index + 0.5) / len(points) - 0.5)
-        marks |= _curve(ax, canvas.literal(label(series)), places + shift, drawn, look, scale.high)
+        name = canvas.literal(label_of(series))
+        marks |= _curve(ax, name, places + shift, drawn, look, scale.high)
         hollow = all(point.status == "ceiling" for point in drawn if point.value is not None)
         face = {"markerfacecolor": "white"} if hollow else {}
         entries.append((_legend_label(series, rates), canvas.sample(**look, **face)))
@@ -67,7 +68,7 @@ def sweep(result: SweepData, ax: Axes | None = None, rates: bool = False) -> Axe
 
 def height(result: SweepData) -> float:
     """The inches that `sweep` needs for its legend."""
-    lines = sum(1.5 + len(label(each)) // (canvas.LEGEND_WIDTH - 8) for each in result.series)
+    lines = sum(1.5 + len(label_of(each)) // (canvas.LEGEND_WIDTH - 8) for each in result.series)
     return max(canvas.HEIGHT, 1.3 + 0.14 * lines)
 
 
@@ -78,7 +79,7 @@ def _drawn(series: Series, per_unit: bool) -> list[Point]:
 
 
 def _place_parameter(ax: Axes, result: SweepData) -> np.ndarray:
-    """Names are spaced evenly. So are numbers that grow by a steady factor, on a log axis."""
+    """Set the horizontal axis. It is logarithmic for numbers that grow by a steady factor."""
     places = np.array(result.numbers or range(len(result.values)), dtype=float)
     if len(places) > 2 and places.min() > 0:
         steps, factors = np.diff(np.sort(places)), np.diff(np.log(np.sort(places)))
@@ -117,7 +118,7 @@ def _curve(
     values = np.array([point.value for point in points], dtype=float)
     heights = np.array([point.shown for point in points], dtype=float)
     statuses = np.array([str(point.status) for point in points])
-    # Thin the markers of a long curve, but never where a point would vanish without its own.
+    # A long curve gets fewer markers. One with holes keeps all, or a lone point would not show.
     marked = np.arange(len(points)) % -(-len(points) // MARKED_POINTS) == 0
     marked |= np.isnan(values).any()
     ceilings, colour = statuses == "ceiling", {"color": look["color"]}
@@ -146,8 +147,8 @@ def _curve(
 
 def _legend_label(series: Series, rates: bool) -> str:
     is_vacuous = {point.vacuous for point in series.points() if point.value is not None} == {True}
-    remarks = ["vacuous"] * is_vacuous + [f"rate {rate(series)}"] * bool(rates and rate(series))
-    return ", ".join([label(series), *remarks])
+    rate = rate_text(series) if rates else ""
+    return label_of(series) + ", vacuous" * is_vacuous + f", rate {rate}" * bool(rate)
 
 
 def _absence(series: Series) -> str:

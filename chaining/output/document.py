@@ -33,7 +33,7 @@ class Section:
 Document = list[Section]
 
 
-def number(value: float | None, digits: int = 3) -> str:
+def numeral(value: float | None, digits: int = 3) -> str:
     """A measured figure, to so many significant digits; blank for None."""
     if value is None:
         return ""
@@ -44,12 +44,12 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def at_most(value: float | None) -> str:
     """An upper limit, rounded up so that it stays one; blank for None."""
-    return number(value and rounded(value, math.ceil))
+    return numeral(value and rounded(value, math.ceil))
 
 
 def at_least(value: float | None) -> str:
     """A lower limit, rounded down; blank for None."""
-    return number(value and rounded(value, math.floor))
+    return numeral(value and rounded(value, math.floor))
 
 
 def setting(value: float | str | None) -> str:
@@ -59,7 +59,7 @@ def setting(value: float | str | None) -> str:
     return f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:g}"
 
 
-def span(interval: tuple[float, float] | None) -> str:
+def from_to(interval: tuple[float, float] | None) -> str:
     """An interval, rounded outward; blank for None, or for one of no width."""
     if not interval or interval[0] == interval[1]:
         return ""
@@ -69,13 +69,13 @@ def span(interval: tuple[float, float] | None) -> str:
 def link_row(link: Link) -> Row:
     return {
         "level": str(link.level),
-        "link length": number(link.length),
-        "divergence": number(link.divergence),
-        "cost": number(link.value),
+        "link length": numeral(link.length),
+        "divergence": numeral(link.divergence),
+        "cost": numeral(link.value),
     }
 
 
-def grouped(remarks: Iterable[tuple[str, str | None]]) -> list[str]:
+def gathered(remarks: Iterable[tuple[str, str | None]]) -> list[str]:
     """One line for each distinct remark, after the names of all that it is about."""
     names = defaultdict(list)
     for name, remark in remarks:

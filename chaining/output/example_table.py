@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from chaining.output.document import Document, Section, number, setting, span
+from chaining.output.document import Document, Section, from_to, numeral, setting
 from chaining.results.examples import Examples
 
 SHOWN = 20
@@ -34,7 +34,7 @@ def spread(examples: Examples) -> str:
     return f"{count / total:.0%} of the {total:,} {unit(examples)}s hold {share:.0%} of the bound"
 
 
-def example_table(examples: Examples, step: float | None) -> Document:
+def leading_examples(examples: Examples, step: float | None) -> Document:
     """The leading examples, and the key to the columns."""
     order = np.argsort(-examples.share, kind="stable")[:SHOWN]
     has_pools = examples.group.any()
@@ -43,10 +43,10 @@ def example_table(examples: Examples, step: float | None) -> Document:
             "example": str(examples.example[i]),
             "group": str(examples.group[i]) if has_pools else "",
             "name": "" if examples.name is None else str(examples.name[i]),
-            "gap": "" if np.isnan(examples.gap[i]) else number(examples.gap[i]),
-            "divergence": number(examples.divergence[i]),
-            "interval": span((examples.low[i], examples.high[i])),
-            "share": f"{number(100 * examples.share[i], 2)}%",
+            "gap": "" if np.isnan(examples.gap[i]) else numeral(examples.gap[i]),
+            "divergence": numeral(examples.divergence[i]),
+            "interval": from_to((examples.low[i], examples.high[i])),
+            "share": f"{numeral(100 * examples.share[i], 2)}%",
         }
         for i in order
     ]

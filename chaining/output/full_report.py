@@ -8,17 +8,17 @@ from chaining.output.document import (
     Section,
     at_least,
     at_most,
-    grouped,
+    from_to,
+    gathered,
     link_row,
-    number,
+    numeral,
     setting,
-    span,
 )
-from chaining.output.marks import bound_cell, cell, key
+from chaining.output.marks import key_to_marks, marked, marked_bound
 from chaining.output.summary import by_rank, contests, heading, missing_constants
 from chaining.results import Bound, Comparison, ReportData, Xi
 from chaining.results.figures import in_times
-from chaining.results.names import FORMS, family_and_form
+from chaining.results.names import TWINS, family_and_twin
 from chaining.results.series import Point
 
 COLUMNS = {
@@ -35,7 +35,7 @@ def full_report(report: ReportData) -> Document:
     is_ranked = len(report.ranking) > 1
     risks = {"training": report.train_risk, "held-out": report.held_out_risk}
     measured = [
-        {"risk": name, "value": number(risk.value), "interval": span(risk.interval)}
+        {"risk": name, "value": numeral(risk.value), "interval": from_to(risk.interval)}
         for name, risk in risks.items()
         if risk
     ]
@@ -47,7 +47,7 @@ def full_report(report: ReportData) -> Document:
         Section("Measured risks", measured),
         _bounds("Bounds on the risk", report.risk_bounds),
         Section("By step", [_step(checkpoint) for checkpoint in report.steps]),
-        Section("Left out", remarks=grouped((out.name, out.reason) for out in report.left_out)),
+        Section("Left out", remarks=gathered((out.name, out.reason) for out in report.left_out)),
         Section("Notes", remarks=report.notes),
     ]
 
@@ -60,7 +60,7 @@ def details(report: ReportData) -> Document:
             "bound": bound.name,
             "name": bound.name,
             "ξ": _constant(bound.xi),
-            "divergence": number(bound.divergence),
+            "divergence": numeral(bound.divergence),
             "method": bound.method,
         }
         for bound in bounds
@@ -84,20 +84,20 @@ def _bounds(title: str, bounds: list[Bound]) -> Section:
     rows = [
         {
             "bound": bound.name,
-            "value": "-" if bound_cell(bound) == bound.status else bound_cell(bound),
-            "interval": span(bound.interval),
+            "value": "-" if marked_bound(bound) == bound.status else marked_bound(bound),
+            "interval": from_to(bound.interval),
             "status": bound.status,
-            "control": number(bound.control),
+            "control": numeral(bound.control),
             "certified": at_most(bound.certified),
         }
         for bound in bounds
     ]
     remarks = [
-        *key(map(bound_cell, bounds)),
+        *key_to_marks(map(marked_bound, bounds)),
         *(meaning for column, meaning in COLUMNS.items() if any(row[column] for row in rows)),
         *_constants(bounds),
-        *grouped((bound.name, bound.reason) for bound in bounds),
-        *grouped((bound.name, bound.advice) for bound in bounds),
+        *gathered((bound.name, bound.reason) for bound in bounds),
+        *gathered((bound.name, bound.advice) for bound in bounds),
     ]
     return Section(title, rows, remarks)
 
@@ -111,35 +111,35 @@ def _constant(xi: Xi) -> str:
 
 
 def _constants(bounds: list[Bound]) -> list[str]:
-    """Each ξ once. The bounds that use it are named only where its key does not tell."""
+    """List each ξ once. Where two share a key, also name the bounds that use each."""
     resolved = [bound for bound in bounds if bound.value is not None and not bound.per_unit]
     constants = dict.fromkeys(bound.xi for bound in resolved)
     uses = Counter(xi.key for xi in constants)
     clear = "; ".join(_constant(xi) for xi in constants if uses[xi.key] == 1)
     return [
         *([f"The constants ξ: {clear}."] if clear else []),
-        *grouped((b.name, f"ξ is {_constant(b.xi)}.") for b in resolved if uses[b.xi.key] > 1),
+        *gathered((b.name, f"ξ is {_constant(b.xi)}.") for b in resolved if uses[b.xi.key] > 1),
     ]
 
 
 def _comparisons(report: ReportData) -> Section:
-    twins = {family_and_form(bound.name): bound for bound in report.bounds}
+    twins = {family_and_twin(bound.name): bound for bound in report.bounds}
     rows = [
-        _comparison(each, [twins.get((each.name, form)) for form in FORMS])
+        _comparison(each, [twins.get((each.name, twin)) for twin in TWINS])
         for each in contests(report)
     ]
     has_gains = any(row["centring gains"] or row["further links gain"] for row in rows)
-    verdicts = grouped((each.name, _verdict(each)) for each in contests(report))
+    verdicts = gathered((each.name, _verdict(each)) for each in contests(report))
     return Section("Does chaining help?", rows, [GAINS] * has_gains + verdicts)
 
 
 def _comparison(comparison: Comparison, twins: list[Bound | None]) -> Row:
-    """Where a bound may be 0, so may what it gains, and no range is shown."""
+    """A gain is left blank if either of its bounds may be 0, since it could then be anything."""
     plain, centred, chained = (bool(bound and bound.at_least) for bound in twins)
     gain = comparison.guaranteed_gain
     return {
         "bound": comparison.name,
-        **{form: cell(Point.of(bound)) for form, bound in zip(FORMS, twins, strict=True)},
+        **{twin: marked(Point.of(bound)) for twin, bound in zip(TWINS, twins, strict=True)},
         "winner": comparison.winner or "-",
         "wins by at least": at_least(gain or None),
         "centring gains": in_times(comparison.centring_range) * (plain and centred),
@@ -155,8 +155,8 @@ def _verdict(comparison: Comparison) -> str:
 def _step(report: ReportData) -> Row:
     return {
         "step": setting(report.step),
-        "gap": number(report.gap.value) if report.gap else "",
-        **{bound.name: bound_cell(bound) for bound in report.bounds + report.risk_bounds},
+        "gap": numeral(report.gap.value) if report.gap else "",
+        **{bound.name: marked_bound(bound) for bound in report.bounds + report.risk_bounds},
     }
 
 
@@ -165,5 +165,5 @@ def _links(bound: Bound) -> Section:
         link_row(link) | {"cells": "noise" if link.cells is None else f"{link.cells:,}"}
         for link in bound.levels
     ]
-    tail = {"level": "tail", "cost": number(bound.tail) or bound.status}
+    tail = {"level": "tail", "cost": numeral(bound.tail) or bound.status}
     return Section(f"Levels of {bound.name}", [*rows, tail])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context, Decimal
 
-from chaining.output.document import Document, Row, Section, link_row, number
+from chaining.output.document import Document, Row, Section, link_row, numeral
 from chaining.results.bound import Link
 from chaining.results.guarantee import GuaranteeData, winner
 
@@ -60,7 +60,7 @@ def _levels(links: list[Link]) -> list[Row]:
     rows = [link_row(link) for link in links[:shown]]
     if rest := links[shown:]:
         levels = f"{rest[0].level} to {rest[-1].level}"
-        rows.append({"level": levels, "cost": number(sum(values[shown:]))})
+        rows.append({"level": levels, "cost": numeral(sum(values[shown:]))})
     return rows
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from chaining.logs import Runs
-from chaining.output.document import Document, Section, grouped, setting
+from chaining.output.document import Document, Section, gathered, setting
 from chaining.results.report import FORMAT
 from chaining.theory import support
 
@@ -51,7 +51,7 @@ def inventory_tables(found: dict[str, Any]) -> Document:
         for array in found["arrays"]
     ]
     supported = ", ".join(family.name for family in found["families"] if family.missing is None)
-    missing = grouped((family.name, family.missing) for family in found["families"])
+    missing = gathered((family.name, family.missing) for family in found["families"])
     return [
         Section(remarks=[f"Design: {found['design']}", *facts, *found["notes"]]),
         Section(rows=arrays),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from chaining.output.document import at_least, at_most, number
+from chaining.output.document import at_least, at_most, numeral
 from chaining.results import Bound
 from chaining.results.series import Point, Series
 from chaining.theory.entries import restates_gap
@@ -19,20 +19,20 @@ KEY = {
 }
 
 
-def cell(point: Point, restated: bool = False) -> str:
+def marked(point: Point, restated: bool = False) -> str:
     unit = " ξ" * bool(point.per_unit)
     if point.value is None:
         return f"≥{at_least(point.shown)}{unit}" if point.shown else point.status or "-"
     marks = "!" * (point.status == "violated") + "*" * bool(point.vacuous) + "†" * restated
-    figure = f"≤{at_most(point.value)}" if point.status == "ceiling" else number(point.value)
+    figure = f"≤{at_most(point.value)}" if point.status == "ceiling" else numeral(point.value)
     return figure + unit + marks
 
 
-def bound_cell(bound: Bound) -> str:
-    return cell(Point.of(bound), restates_gap(bound.name))
+def marked_bound(bound: Bound) -> str:
+    return marked(Point.of(bound), restates_gap(bound.name))
 
 
-def rate(series: Series) -> str:
+def rate_text(series: Series) -> str:
     """A rate that was fitted to ceilings is no finding about the bound, and stands in brackets."""
     if series.rate is None:
         return ""
@@ -40,7 +40,7 @@ def rate(series: Series) -> str:
     return f"({text})" if "ceiling" in (series.statuses or []) else text
 
 
-def key(cells: Iterable[str]) -> list[str]:
+def key_to_marks(cells: Iterable[str]) -> list[str]:
     """What each mark in these cells means."""
     text = " ".join(cells)
     return [meaning for mark, meaning in KEY.items() if mark in text]

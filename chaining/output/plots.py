@@ -13,9 +13,9 @@ from chaining.errors import InputError
 from chaining.nets.base import Net
 from chaining.output import canvas
 from chaining.output.curves import sweep
-from chaining.output.document import number
+from chaining.output.document import numeral
 from chaining.output.example_panels import examples
-from chaining.output.marks import cell
+from chaining.output.marks import marked
 from chaining.output.rows import bounds
 from chaining.output.style import BLUE, ORANGE
 from chaining.output.words import in_words
@@ -39,14 +39,14 @@ def chain(bound: Bound, ax: Axes | None = None) -> Axes:
     count = len(bound.levels)
     ax.barh(range(count), [link.value for link in bound.levels], color=BLUE)
     tail = ax.barh(count, bound.tail or 0, color=ORANGE, hatch="//", edgecolor="white")
-    ax.bar_label(tail, [f"tail: {number(bound.tail) or bound.status}"], padding=3, size="small")
-    lengths = {row: number(link.length, 2) for row, link in enumerate(bound.levels)}
+    ax.bar_label(tail, [f"tail: {numeral(bound.tail) or bound.status}"], padding=3, size="small")
+    lengths = {row: numeral(link.length, 2) for row, link in enumerate(bound.levels)}
     # The locator labels only as many links as the axes have room for.
     ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter(lambda row, _: lengths.get(round(row), ""))
     share = "part of the bound" + ", per unit of ξ" * bound.per_unit
     ax.set(xlabel=share, ylabel="length of the link", ylim=(count + 0.6, -0.6))
-    title = f"{in_words(bound.name)}: {cell(Point.of(bound)).rstrip('*!')}"
+    title = f"{in_words(bound.name)}: {marked(Point.of(bound)).rstrip('*!')}"
     canvas.set_title(ax, title, "uncorrected" in bound.method)
     ax.margins(x=0.2)
     return ax
@@ -98,7 +98,7 @@ def cells(net: Net, hypotheses: ArrayLike, level: int, ax: Axes | None = None) -
         points[:, 0], points[:, 1], c=colours, cmap="tab20", vmin=0, vmax=19, s=8, linewidths=0
     )
     centres = ax.scatter(*partition.points.T, color="black", marker="+")
-    title = f"level {level}: {len(partition.points):,} cells, radius {number(partition.radius)}"
+    title = f"level {level}: {len(partition.points):,} cells, radius {numeral(partition.radius)}"
     ax.set(title=title, xlabel="$w_1$", ylabel="$w_2$", aspect="equal")
     canvas.legend(ax, [("representative", centres)])
     return ax

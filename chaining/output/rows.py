@@ -5,13 +5,13 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from chaining.output import canvas
-from chaining.output.marks import cell
+from chaining.output.marks import marked
 from chaining.output.scales import Scale, scale_for
 from chaining.output.style import GAP, looks
 from chaining.output.summary import by_rank
 from chaining.output.words import in_words
 from chaining.results import Bound, ReportData
-from chaining.results.names import FORMS, Selection, family_and_form, selected
+from chaining.results.names import TWINS, Selection, family_and_twin, selected
 from chaining.results.series import Point
 from chaining.theory.entries import restates_gap
 
@@ -80,11 +80,11 @@ def height(report: ReportData, series: Selection | None = None) -> float:
 def _rows(report: ReportData, series: Selection | None) -> list[tuple[Bound, str]]:
     """Each bound with its label. By default twins stay together, the tightest family on top."""
     ranked = by_rank(report)
-    families = list(dict.fromkeys(family_and_form(bound.name)[0] for bound in ranked))
+    families = list(dict.fromkeys(family_and_twin(bound.name)[0] for bound in ranked))
 
     def place(bound: Bound) -> tuple[int, int]:
-        family, form = family_and_form(bound.name)
-        return families.index(family), FORMS.index(form)
+        family, twin = family_and_twin(bound.name)
+        return families.index(family), TWINS.index(twin)
 
     known = {b.name: b for b in [*sorted(ranked, key=place), *filter(None, [report.baseline])]}
     labels = selected(list(known) if series is None else series, known)
@@ -99,7 +99,7 @@ def _label(bound: Bound) -> str:
 def _in_place_of_a_mark(bound: Bound, scale: Scale, per_unit: bool) -> str | None:
     if (place := Point.of(bound).shown) is None:
         return bound.status
-    figure = cell(Point(bound.value, status=bound.status, at_least=bound.at_least))
+    figure = marked(Point(bound.value, status=bound.status, at_least=bound.at_least))
     if bound.per_unit != per_unit:
         return f"{figure} per unit of ξ"
     return f"{figure}, off the scale" if place > scale.high else None

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from chaining.results.names import family_and_form
+from chaining.results.names import family_and_twin
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers, and two darker ones.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072B2 #D55E00 #009E73 #E69F00 #CC79A7 #56B4E9".split()  # noqa: SIM905
@@ -59,7 +59,7 @@ def looks(names: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 def _family_and_variant(name: str) -> tuple[str, str]:
     if "/" in name:
-        return family_and_form(name)
+        return family_and_twin(name)
     family, _, variant = name.partition(", ")
     return family, variant
 

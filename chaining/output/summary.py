@@ -1,37 +1,46 @@
-"""A report on one screen: the gap, a row for each family of bounds, and the verdict."""
+"""A report in short, for a screen or the top of a page: the gap, the bounds and the verdict."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
-from chaining.output.document import Document, Row, Section, at_most, grouped, number, setting, span
-from chaining.output.marks import UNCORRECTED, bound_cell, key
+from chaining.output.document import (
+    Document,
+    Row,
+    Section,
+    at_most,
+    from_to,
+    gathered,
+    numeral,
+    setting,
+)
+from chaining.output.marks import UNCORRECTED, key_to_marks, marked_bound
 from chaining.output.terminal import to_text
 from chaining.results import Bound, Comparison, Gap, ReportData
-from chaining.results.names import FORMS, family_and_form
+from chaining.results.names import TWINS, family_and_twin
 from chaining.results.series import Point
 from chaining.theory.entries import restates_gap
 
-Item = TypeVar("Item", Row, str)
+Shown = TypeVar("Shown", Row, str)
 
 SCREEN_LINES, MOST_VERDICTS = 30, 3
 MORE = "For every interval, constant and reason: --verbose, or to_text(verbose=True)."
 NAMES = "mi is mutual information. `chaining bounds` has the formula behind each name."
 TERMS = {
     "unchained": "pays for all that a run reveals, at the loss's full size.",
-    "centred": "the same, but only as far as the runs differ from their mean.",
-    "chained": "pays step by step, from coarse differences to fine ones.",
+    "centred": "a single link, which pays only as far as runs differ from their mean.",
+    "chained": "pays link by link, from coarse differences between runs to fine ones.",
     "best/gap": "the smallest bound in the row, as a multiple of the gap.",
 }
 NO_GAP = "The log does not give the gap."
 NO_GRADIENT = "A 0/1 loss has no gradient, so a chain on the weights cannot bound its gap."
-SOURCES = {"declared": "declared by you", "derived": "derived from the loss"}
-ESTIMATED = "Some constants ξ of the loss are estimated from the log, and so not proved."
+SOURCES = {"declared": "declared by you", "derived": "derived by proof"}
+ESTIMATED = "ξ, the loss's size or slope, is in part estimated from the log, so not proved."
 
 
 def summary(report: ReportData) -> Document:
-    """The table and the first verdict always show. The rest does as far as it fits."""
+    """The table and the first verdict always show. Other remarks are added while they fit."""
     bounds = by_rank(report)
     rows, risks = _rows(bounds, report.gap), _risk_rows(report)
     best, verdicts = _tightest(bounds), _verdicts(report, bounds)
@@ -40,7 +49,7 @@ def summary(report: ReportData) -> Document:
     constants, reasons = about_constants(report), _reasons(bounds)
 
     def document(shown: list[Row | str]) -> Document:
-        def kept(items: Sequence[Item]) -> list[Item]:
+        def kept(items: Sequence[Shown]) -> list[Shown]:
             return [item for item in items if item in shown]
 
         marks = _marks(rows + kept(risks))
@@ -73,7 +82,7 @@ def verdict(report: ReportData) -> list[str]:
         tightest += f" That is {times} times the gap." * bool(times)
     doubts = [UNCORRECTED] * report.uncorrected
     doubts += [ESTIMATED] * bool(best and best.xi.source == "estimated")
-    doubts += grouped((b.name, b.reason) for b in bounds if b.status == "violated")
+    doubts += gathered((b.name, b.reason) for b in bounds if b.status == "violated")
     return [f"{gap} {tightest}", *doubts, *_verdicts(report, bounds)[:1]]
 
 
@@ -92,7 +101,7 @@ def overview(report: ReportData) -> Document:
 def heading(report: ReportData) -> Section:
     """What was run, and what was measured."""
     risks = {"Training risk": report.train_risk, "held-out risk": report.held_out_risk}
-    measured = [f"{name} {number(risk.value)}" for name, risk in risks.items() if risk]
+    measured = [f"{name} {numeral(risk.value)}" for name, risk in risks.items() if risk]
     if report.gap:
         measured.append(f"gap {_with_interval(report.gap)}")
     line = ", ".join(measured) if report.gap else NO_GAP
@@ -118,7 +127,7 @@ def missing_constants(report: ReportData) -> list[str]:
 
 def contests(report: ReportData) -> list[Comparison]:
     """The comparisons, less those whose chain needs a gradient that the loss does not have."""
-    void = {family_and_form(b.name)[0] for b in report.bounds if _lacks_gradient(b, report)}
+    void = {family_and_twin(b.name)[0] for b in report.bounds if _lacks_gradient(b, report)}
     return [comparison for comparison in report.comparisons if comparison.name not in void]
 
 
@@ -134,25 +143,25 @@ def _facts(report: ReportData) -> str:
     if report.m is not None:
         facts.append(f"{setting(report.m)} training example" + "s" * (report.m != 1))
     if report.step is not None:
-        facts.append(f"at {'the last step,' if report.steps else 'step'} {setting(report.step)}")
+        facts.append(f"at step {setting(report.step)}" + " (the last)" * bool(report.steps))
     if "confidence" in report.options and not report.exact:
         facts.append(f"{100 * report.options['confidence']:g}% intervals")
     return ", ".join(facts)
 
 
 def _rows(bounds: list[Bound], gap: Gap | None) -> list[Row]:
-    """Twins side by side. Where there are none, the room goes to the intervals."""
+    """A row for each family, with its twins side by side. A table with no twins shows intervals."""
     families: dict[str, dict[str, Bound]] = defaultdict(dict)
     for bound in bounds:
-        family, form = family_and_form(bound.name)
-        families[family][form] = bound
-    has_room = len({form for twins in families.values() for form in twins}) == 1
+        family, twin = family_and_twin(bound.name)
+        families[family][twin] = bound
+    has_room = len({twin for twins in families.values() for twin in twins}) == 1
     return [
         {
             "bound on the gap": family,
-            **dict.fromkeys(FORMS, ""),
-            **{form: bound_cell(b) for form, b in twins.items()},
-            "interval": span(next(iter(twins.values())).interval) if has_room else "",
+            **dict.fromkeys(TWINS, ""),
+            **{twin: marked_bound(b) for twin, b in twins.items()},
+            "interval": from_to(next(iter(twins.values())).interval) if has_room else "",
             "best/gap": _multiple(_best(list(twins.values())), gap),
         }
         for family, twins in families.items()
@@ -160,10 +169,10 @@ def _rows(bounds: list[Bound], gap: Gap | None) -> list[Row]:
 
 
 def _best(bounds: list[Bound]) -> Bound | None:
-    """Of equals, the one with the fewest links."""
+    """The smallest bound that can be ranked. In a tie, the one with the fewest links."""
     usable = [b for b in bounds if b.value is not None and Point.of(b).size is not None]
     return min(
-        usable, key=lambda b: (b.value, FORMS.index(family_and_form(b.name)[1])), default=None
+        usable, key=lambda b: (b.value, TWINS.index(family_and_twin(b.name)[1])), default=None
     )
 
 
@@ -185,13 +194,13 @@ def _tightest(bounds: list[Bound]) -> Bound | None:
 
 def _verdicts(report: ReportData, bounds: list[Bound]) -> list[str]:
     """The tightest family first. Of many, only the first to have each outcome is given."""
-    order = [family_and_form(bound.name)[0] for bound in bounds]
+    order = [family_and_twin(bound.name)[0] for bound in bounds]
     ranks = {family: rank for rank, family in enumerate(dict.fromkeys(order))}
     comparisons = sorted(contests(report), key=lambda each: ranks.get(each.name, len(ranks)))
     if len(comparisons) > MOST_VERDICTS:
         winners = [each.winner for each in comparisons]
         comparisons = [comparisons[winners.index(winner)] for winner in dict.fromkeys(winners)]
-    return grouped((each.name, each.summary) for each in comparisons)
+    return gathered((each.name, each.summary) for each in comparisons)
 
 
 def _risk_rows(report: ReportData) -> list[Row]:
@@ -199,8 +208,8 @@ def _risk_rows(report: ReportData) -> list[Row]:
     return [
         {
             "bound on the held-out risk": bound.name,
-            "value": bound_cell(bound),
-            "interval": span(bound.interval),
+            "value": marked_bound(bound),
+            "interval": from_to(bound.interval),
         }
         for bound in bounds
     ]
@@ -212,19 +221,19 @@ def _terms(rows: list[Row]) -> list[str]:
 
 
 def _marks(rows: list[Row]) -> list[str]:
-    return key(row.get(name, "") for row in rows for name in (*FORMS, "value"))
+    return key_to_marks(row.get(name, "") for row in rows for name in (*TWINS, "value"))
 
 
 def _reasons(bounds: list[Bound]) -> list[str]:
     """Why a bound has no value, or a wrong one."""
-    return grouped((b.name, b.reason) for b in bounds if b.value is None or b.status == "violated")
+    return gathered((b.name, b.reason) for b in bounds if b.value is None or b.status == "violated")
 
 
 def about_constants(report: ReportData) -> list[str]:
     """Which constants are missing, and where the others come from."""
     used = {b.xi.source for b in report.bounds if b.value is not None and b.xi.key != "none"}
     sources = ", or ".join(words for source, words in SOURCES.items() if source in used)
-    origin = f"The constants ξ that scale the bounds are {sources}."
+    origin = f"ξ, the loss's size or slope, scales each bound. It is {sources}."
     is_told = bool(used - {"unit"}) and not report.exact
     return missing_constants(report) + [ESTIMATED if "estimated" in used else origin] * is_told
 
@@ -240,4 +249,4 @@ def _in_a_sentence(bound: Bound) -> str:
 
 def _with_interval(figure: Gap) -> str:
     low, high = figure.interval
-    return number(figure.value) + f" ({span(figure.interval)})" * (low < high)
+    return numeral(figure.value) + f" ({from_to(figure.interval)})" * (low < high)

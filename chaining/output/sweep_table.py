@@ -2,11 +2,12 @@
 
 import math
 
-from chaining.output.document import Document, Row, Section, grouped, number, setting, span
-from chaining.output.marks import UNCORRECTED, cell, key, rate
-from chaining.output.summary import about_constants
-from chaining.output.words import in_words, label
+from chaining.output.document import Document, Row, Section, from_to, gathered, numeral, setting
+from chaining.output.marks import UNCORRECTED, key_to_marks, marked, rate_text
+from chaining.output.summary import TERMS, about_constants
+from chaining.output.words import in_words, label_of
 from chaining.results import Crossing, SweepData
+from chaining.results.names import TWINS, family_and_twin
 from chaining.results.series import Point
 from chaining.theory.entries import restates_gap
 
@@ -17,11 +18,11 @@ MARGIN = "± The longer side of the confidence interval."
 def sweep_table(sweep: SweepData, *, words: bool = False, verbose: bool = False) -> Document:
     """`words` names the series as a paper would. `verbose` gives whole intervals, and reasons."""
     series = sweep.series + sweep.risks
-    names = [label(each) if words else each.label or each.name for each in series]
+    names = [label_of(each) if words else each.label or each.name for each in series]
     places = [setting(value) for value in sweep.values]
-    figures = [[cell(p, restates_gap(each.name)) for p in each.points()] for each in series]
+    figures = [[marked(p, restates_gap(each.name)) for p in each.points()] for each in series]
     margins = [[_margin(point, verbose) for point in each.points()] for each in series]
-    rates = [rate(each) for each in series]
+    rates = [rate_text(each) for each in series]
     if len(places) <= MOST_COLUMNS:
         lines = [
             line
@@ -38,7 +39,7 @@ def sweep_table(sweep: SweepData, *, words: bool = False, verbose: bool = False)
         rows = _rows([sweep.parameter, *names], [*lines, ["rate" * any(rates), *rates]])
     remarks = [
         *[UNCORRECTED] * sweep.uncorrected,
-        *key(text for values in figures for text in values),
+        *key_to_marks(text for values in figures for text in values),
         *[MARGIN] * any("±" in text for under in margins for text in under),
         *_rate_key(sweep.parameter, rates),
         *(_crossing(each, sweep, words) for each in sweep.crossings),
@@ -60,21 +61,23 @@ def sweep_verdict(sweep: SweepData) -> list[str]:
     if not sizes:
         return []
     best = min(sizes, key=sizes.__getitem__)
-    gap = f", and the gap is {cell(last['gap'])}" if "gap" in last else ""
+    gap = f", and the gap is {marked(last['gap'])}" if "gap" in last else ""
     return [
         f"At {sweep.parameter} = {setting(sweep.values[-1])} the tightest bound is "
-        f"{label(sweep[best])}: {cell(last[best])}{gap}.",
+        f"{label_of(sweep[best])}: {marked(last[best])}{gap}.",
         *[UNCORRECTED] * sweep.uncorrected,
     ]
 
 
 def _caveats(sweep: SweepData, verbose: bool) -> list[str]:
-    """What the reports say of their constants and, if `verbose`, their reasons and notes."""
-    remarks = [remark for report in sweep.reports for remark in about_constants(report)]
+    """What the names' suffixes and the constants mean and, if `verbose`, the reasons and notes."""
+    twins = {family_and_twin(series.name)[1] for series in sweep.series}
+    remarks = [f"{twin}: {TERMS[twin]}" for twin in TWINS[1:] if twin in twins]
+    remarks += [remark for report in sweep.reports for remark in about_constants(report)]
     if verbose:
         shown = {series.name for series in sweep.series + sweep.risks}
         bounds = (bound for report in sweep.reports for bound in report.bounds + report.risk_bounds)
-        remarks += grouped(dict.fromkeys((b.name, b.reason) for b in bounds if b.name in shown))
+        remarks += gathered(dict.fromkeys((b.name, b.reason) for b in bounds if b.name in shown))
         remarks += [note for report in sweep.reports for note in report.notes]
     return list(dict.fromkeys(remarks))
 
@@ -89,20 +92,21 @@ def _margin(point: Point, verbose: bool) -> str:
     if point.value is None or point.interval is None or point.interval[0] == point.interval[1]:
         return ""
     if verbose or point.status is None:
-        return span(point.interval)
+        return from_to(point.interval)
     reach = max(point.value - point.interval[0], point.interval[1] - point.value)
-    return "" if point.status == "ceiling" else f"±{number(reach, digits=2)}"
+    return "" if point.status == "ceiling" else f"±{numeral(reach, digits=2)}"
 
 
 def _rate_key(parameter: str, rates: list[str]) -> list[str]:
     doubt = " In brackets, it is that of the ceilings." * any("(" in text for text in rates)
-    return [f"rate: the fitted power of {parameter}.{doubt}"] * any(rates)
+    meaning = f"rate: the fitted power of {parameter}, so −1 is a fall as 1/{parameter}."
+    return [meaning + doubt] * any(rates)
 
 
 def _crossing(crossing: Crossing, sweep: SweepData, words: bool) -> str:
     name = sweep[crossing.name].label or (in_words(crossing.name) if words else crossing.name)
     start, end = map(setting, crossing.between)
-    near = "" if crossing.at is None else f", near {number(crossing.at)}"
+    near = "" if crossing.at is None else f", near {numeral(crossing.at)}"
     doubt = "" if crossing.significant else " The runs do not settle this."
     return (
         f"{name}: the {crossing.tighter_after} bound becomes the tighter between "

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from chaining.output.document import Document, Section
 from chaining.results import Series
-from chaining.results.names import family_and_form
+from chaining.results.names import family_and_twin
 from chaining.theory.names import RISK_BOUNDS
 
 # The quantity that the mutual information bound of each view and output is known as.
@@ -42,7 +42,7 @@ MEASURED = {"gap": "Measured gap", "uniform": "Uniform bound, for any learner"}
 
 def in_words(name: str) -> str:
     """`mi/pair/predictions/chained` is "f-CMI, chained". Other text stays as it is."""
-    family, form = family_and_form(name)
+    family, twin = family_and_twin(name)
     parts = family.split("/")
     if len(parts) < 3 or parts[1] not in VIEWS:
         return MEASURED.get(name, name)
@@ -51,10 +51,10 @@ def in_words(name: str) -> str:
     measure = DIVERGENCES.get(divergence, divergence.capitalize())
     subject = "risk bound" if divergence in RISK_BOUNDS else f"on {on.replace('-', ' ')}"
     start = known or f"{measure} {subject} ({VIEWS[view]})"
-    return ", ".join([start, *rest, *[form] * (form != "unchained")])
+    return ", ".join([start, *rest, *[twin] * (twin != "unchained")])
 
 
-def label(series: Series) -> str:
+def label_of(series: Series) -> str:
     if series.label:
         return series.label
     return series.name.capitalize() if series.kind == "risk" else in_words(series.name)
@@ -62,7 +62,7 @@ def label(series: Series) -> str:
 
 def worded(document: Document, names: Iterable[str]) -> Document:
     """With these bounds in words wherever they are named, except in a column called `name`."""
-    known = {each for name in names for each in (name, family_and_form(name)[0]) if "/" in each}
+    known = {each for name in names for each in (name, family_and_twin(name)[0]) if "/" in each}
     if not known:
         return document
     name = rf"(?<![\w/-])(?:{'|'.join(map(re.escape, known))})(?![\w/-])"

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chaining.arguments import count, non_negative, non_negative_or_infinite, numbers
+from chaining.arguments import count, non_negative, non_negative_or_infinite, numbers, range_width
 from chaining.errors import InputError
 from chaining.nets import BallNet, BoxNet, DeclaredNet, Net
 from chaining.pacbayes.posteriors import Gaussian, Posterior, level_kl, nested_net
@@ -15,7 +15,6 @@ from chaining.pacbayes.schedules import Schedule, schedule
 from chaining.pacbayes.unchained import claim, link_bound
 from chaining.reports import Guarantee
 from chaining.results import Link
-from chaining.results.guarantee import span
 
 ALPHA_SHARES = (1, 1 / 4, 1 / 32)  # default values of α, as shares of a net's log branching
 
@@ -182,7 +181,7 @@ def _best(
         "error",
         value,
         claim("gap", plan.delta),
-        vacuous=value >= min(span(loss_range), 2 * xi0 + 2 * xi * levels.reach) > 0,
+        vacuous=value >= min(range_width(loss_range), 2 * xi0 + 2 * xi * levels.reach) > 0,
         terms={"root": root, "tail": tail, **tuning},
         levels=links,
         inputs={"m": m, "delta": plan.delta, "xi": xi, "xi0": xi0},

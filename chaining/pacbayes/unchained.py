@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chaining.arguments import (
+    checked_range,
     count,
     non_negative,
     non_negative_or_infinite,
@@ -17,7 +18,6 @@ from chaining.arguments import (
 from chaining.binary_kl import kl_upper_inverse
 from chaining.errors import InputError
 from chaining.reports import Guarantee
-from chaining.results.guarantee import checked_range
 
 GRID_RATIO = 1.5  # the nearest λ on such a grid is within 2.1% of the best one's bound
 

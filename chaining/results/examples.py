@@ -40,7 +40,7 @@ class Examples:
 class ExampleSource:
     """Works out `Examples` from the log when they are first asked for.
 
-    It holds the log, so a copy shares it and a pickle leaves it behind.
+    It holds the log, which can be large. So a copy shares the log, and a pickle leaves it out.
     """
 
     def __init__(self, find: Callable[[str], Examples] | None = None) -> None:

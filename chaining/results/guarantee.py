@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from chaining.arguments import number, numbers
-from chaining.errors import InputError
 from chaining.results.bound import Link
 
 Quantity = Literal["error", "probability", "risk", "complexity", "supremum", "n", "m", "norm"]
@@ -46,18 +44,3 @@ class GuaranteeData:
 def winner(bounds: Sequence[GuaranteeData]) -> GuaranteeData | None:
     """The bound with the least gap, unless all are vacuous."""
     return min((each for each in bounds if not each.vacuous), key=lambda b: b.gap, default=None)
-
-
-def checked_range(loss_range: tuple[float, float]) -> tuple[float, float]:
-    ends = numbers("loss_range", loss_range, number)
-    if len(ends) != 2 or not 0 < ends[1] - ends[0] < math.inf:
-        raise InputError(f"loss_range must be a low end and a higher one, got {loss_range}")
-    return ends[0], ends[1]
-
-
-def span(loss_range: tuple[float, float] | None) -> float:
-    """The width of the loss's range, at which a bound on an error becomes vacuous."""
-    if loss_range is None:
-        return math.inf
-    low, high = checked_range(loss_range)
-    return high - low

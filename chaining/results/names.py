@@ -10,7 +10,7 @@ Named = TypeVar("Named")
 # Names, or a mapping from each name to the label that it is shown under.
 Selection = Mapping[str, str | None] | Iterable[str] | str
 
-FORMS: tuple[Winner, ...] = ("unchained", "centred", "chained")
+TWINS: tuple[Winner, ...] = ("unchained", "centred", "chained")
 FIELD_NAMES = {
     "f-cmi": "mi/pair/predictions",
     "e-cmi": "mi/pair/losses",
@@ -24,11 +24,11 @@ def full_name(text: str) -> str:
     return "/".join([FIELD_NAMES.get(first, first), *rest])
 
 
-def family_and_form(name: str) -> tuple[str, Winner]:
+def family_and_twin(name: str) -> tuple[str, Winner]:
     """The name of a bound's unchained twin, and which of the three twins it is."""
     parts = name.split("/")
-    form = next((form for form in FORMS[1:] if form in parts[1:]), FORMS[0])
-    return "/".join([parts[0], *(part for part in parts[1:] if part != form)]), form
+    twin = next((twin for twin in TWINS[1:] if twin in parts[1:]), TWINS[0])
+    return "/".join([parts[0], *(part for part in parts[1:] if part != twin)]), twin
 
 
 def is_by_example(name: str) -> bool:

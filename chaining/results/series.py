@@ -147,7 +147,7 @@ def crossings(parameter: Sequence[float], unchained: Series, chained: Series) ->
 
 
 def _apart(lower: Point, upper: Point) -> bool:
-    """A ceiling's interval starts at what the bound surely reaches, so this holds for it too."""
+    """Whether `upper` is shown to be larger. A ceiling counts by the lower end of its interval."""
     if lower.interval is None or upper.interval is None:
         return upper.status == "infinite"
     return lower.interval[1] < upper.interval[0]

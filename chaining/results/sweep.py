@@ -6,7 +6,7 @@ from typing import Self
 
 from chaining.errors import InputError
 from chaining.results.bound import Bound, Gap
-from chaining.results.names import Selection, family_and_form, look_up, selected
+from chaining.results.names import Selection, family_and_twin, look_up, selected
 from chaining.results.report import FORMAT, ReportData
 from chaining.results.series import Crossing, Kind, Series, crossings
 
@@ -74,18 +74,18 @@ class SweepData:
         return numbers if len(numbers) == len(self.values) else None
 
     def with_trends(self) -> Self:
-        """With each series' rate, and the crossings of twins. Names have no order, so neither."""
+        """With each series' rate and the crossings of twins, if the values are distinct numbers."""
         if (numbers := self.numbers) is None or len(set(numbers)) < len(numbers):
             return self
-        twins = {family_and_form(series.name): series for series in self.series}
+        twins = {family_and_twin(series.name): series for series in self.series}
         return replace(
             self,
             series=[series.fitted(numbers) for series in self.series],
             risks=[series.fitted(numbers) for series in self.risks],
             crossings=[
                 crossing
-                for (family, form), series in twins.items()
-                if form == "unchained" and (family, "chained") in twins
+                for (family, twin), series in twins.items()
+                if twin == "unchained" and (family, "chained") in twins
                 for crossing in crossings(numbers, series, twins[family, "chained"])
             ],
         )
@@ -99,7 +99,7 @@ class SweepData:
         labels = selected(series, (each.name for each in self.series + self.risks))
         gaps = [each for each in self.series if each.kind == "gap" and each.name not in labels]
         kept = [replace(self[name], label=labels[name] or self[name].label) for name in labels]
-        twins = {family_and_form(name) for name in labels}
+        twins = {family_and_twin(name) for name in labels}
         crossed = [c for c in self.crossings if c.name in labels and (c.name, "chained") in twins]
         return replace(self, series=gaps + kept, risks=[], crossings=crossed)
 

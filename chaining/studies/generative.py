@@ -35,12 +35,12 @@ DESCENT_STEPS = 100
 LOCATION, SCALE = 0.3, 0.5
 
 
-def dsm(rng: Seed = 0) -> Sweep:
+def dsm_errors(rng: Seed = 0) -> Sweep:
     """The excess score matching error of an affine score model, beside Theorem 5.1."""
     return _study("Denoising score matching", train_score_model, score_matching_law, rng)
 
 
-def gan(rng: Seed = 0) -> Sweep:
+def gan_errors(rng: Seed = 0) -> Sweep:
     """The distance from a trained affine generator to the data, beside Theorem 5.6."""
     return _study("A generative adversarial network", train_gan, gan_law, rng)
 

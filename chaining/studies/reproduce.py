@@ -7,7 +7,7 @@ from chaining import arguments
 from chaining.errors import InputError
 from chaining.reports import Sweep
 from chaining.studies import learners, paper
-from chaining.studies.generative import dsm, gan
+from chaining.studies.generative import dsm_errors, gan_errors
 from chaining.studies.langevin import langevin
 
 LARGEST_VALUE, MOST_RUNS = 10**6, 10**7
@@ -21,8 +21,8 @@ TOYS: dict[str, Callable[..., Iterable[Sweep]]] = {
     "gibbs": learners.gibbs,
     "two-modes": learners.two_modes,
     "langevin": langevin,
-    "dsm": lambda rng: [dsm(rng)],
-    "gan": lambda rng: [gan(rng)],
+    "dsm": lambda rng: [dsm_errors(rng)],
+    "gan": lambda rng: [gan_errors(rng)],
 }
 FIXED = ("dsm", "gan")
 

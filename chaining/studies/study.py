@@ -28,6 +28,8 @@ TERMS = {
 
 
 class Study:
+    """The toy that `make` gives for each value, and a sampled log of each."""
+
     def __init__(
         self,
         make: Callable[[Any], Any],

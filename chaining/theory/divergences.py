@@ -126,7 +126,7 @@ HELLINGER = Divergence("hellinger", _hellinger, "bound", 4, 1 / 2, 2, formula="2
 DIVERGENCES = {
     each.name: each for each in (MI, WASSERSTEIN, CHI2, TV, power_divergence(2), LAUTUM, HELLINGER)
 }
-RESERVED = DIVERGENCES.keys() - {"hellinger"}  # conventions for it differ, so a user's own prevails
+RESERVED = DIVERGENCES.keys() - {"hellinger"}  # its conventions vary, so users may replace it
 
 
 def register_divergence(divergence: Divergence) -> None:

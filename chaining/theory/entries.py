@@ -154,9 +154,7 @@ def _formula(name: Name) -> str:
 
 
 def _function_formula(name: Name) -> str:
-    symbol = {"losses": "L", "predictions": "F", "trajectory": "W"}[name.on] + "ₖ" * bool(
-        name.chain
-    )
+    symbol = SYMBOLS.get(name.on, "W") + "ₖ" * bool(name.chain)  # a trajectory ends in W
     bits = "Uᵢ" if name.view == "pair" else "U"
     term = f"√(2 I({symbol}; {bits}))" if name.divergence == "mi" else f"√E‖E[{bits} | {symbol}]‖²"
     if name.view == "pair":

@@ -24,11 +24,8 @@ def loss_constants(
         return (0.0, 1.0), {}
     if not domain:
         return None, {}
-    if absent := [
-        key
-        for key in DOMAIN_KEYS[: 2 + (loss in (*REGRESSION, "cross-entropy"))]
-        if key not in domain
-    ]:
+    needed = DOMAIN_KEYS if loss in (*REGRESSION, "cross-entropy") else DOMAIN_KEYS[:2]
+    if absent := [key for key in needed if key not in domain]:
         raise InputError(f"the {loss} loss needs the domain's bound on {' and '.join(absent)}")
     w, a = domain["weights"], domain["features"]
     score, slope = w * a, math.hypot(w, 1)  # w·a − y has this slope in (a, y)

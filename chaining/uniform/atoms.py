@@ -29,7 +29,7 @@ class Atoms:
         def excess(log_rate: float) -> float:
             return np.exp(log_weights + np.exp(log_rate + log_powers)).sum() + error - 2
 
-        # Rounding can hide that atom's share if it is very far out. Then `least` is the norm.
+        # If that atom is very far out, the mean at `least` rounds to 2 or less: it is the norm.
         if excess(-ROUNDING) <= 0:
             return least * (1 + ROUNDING)
         log_rate = optimize.brentq(excess, -1 - log_powers.max(), -ROUNDING, xtol=1e-13)

@@ -116,7 +116,7 @@ def _checked_norm(atoms: Atoms, q: float, error: float = 0.0) -> float:
 
 
 def _centre_and_spread(distribution: Any) -> tuple[float, float]:
-    """The median, and the interquartile range unless that hides how far the law goes."""
+    """The median, and the interquartile range, or a larger scale where that would be too small."""
     first, median, third = distribution.ppf([0.25, 0.5, 0.75])
     width = np.ptp(distribution.support())
     spread = np.fmax(third - first, distribution.std() if width == math.inf else 1e-12 * width)
@@ -155,7 +155,7 @@ def _range(
 
 
 def _blocks(log_mass: LogFunction, centre: float, end: float) -> tuple[np.ndarray, np.ndarray]:
-    """The lattice from past the median to `end`. A block has its ends' larger mass and size."""
+    """The lattice from past the median to `end`. Each block is charged as its worse end."""
     reach = round(abs(end - centre))
     count = math.ceil(math.log(max(reach / EXACT_STEPS, 1), BLOCK_GROWTH))
     far = np.ceil(EXACT_STEPS * BLOCK_GROWTH ** np.arange(count + 1))

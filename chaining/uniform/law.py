@@ -7,13 +7,13 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from chaining.arguments import count, non_negative, number, positive, surprise
+from chaining.arguments import count, non_negative, number, positive, range_width, surprise
 from chaining.cumulants import Cumulant
 from chaining.errors import InputError
 from chaining.nets import Net
 from chaining.nets.declared import require_fixed
 from chaining.reports import Guarantee
-from chaining.results.guarantee import Quantity, span
+from chaining.results.guarantee import Quantity
 from chaining.uniform.covering import Covering, Volumetric, checked_covering, net_covering
 from chaining.uniform.inversion import least_count
 
@@ -207,7 +207,8 @@ def uniform_law(
     claim = DEVIATION
     if not best_eta:
         claim = replace(claim, mean_theorem="Corollary E.1", tail_theorem="Corollary E.1")
-    return Law(claim, covering, lipschitz, averaged, x, y, best_eta=best_eta, span=span(loss_range))
+    span = range_width(loss_range)
+    return Law(claim, covering, lipschitz, averaged, x, y, best_eta=best_eta, span=span)
 
 
 def optimization(law: Law, *, optimization_error: float = 0.0, form: Form = "tight") -> Law:

@@ -163,7 +163,7 @@ def test_the_expected_gap_takes_the_smaller_cover():
         assert uniform.expected_gap(net, m=500, lipschitz=3).value == close(6 * entropy)
 
 
-@pytest.mark.parametrize("study", [generative.dsm, generative.gan])
+@pytest.mark.parametrize("study", [generative.dsm_errors, generative.gan_errors])
 def test_trained_models_improve_with_data_and_reuse_and_stay_below_the_bound(study, monkeypatch):
     monkeypatch.setattr(generative, "SIZES", (16, 256))
     monkeypatch.setattr(generative, "REUSES", (1, 16))

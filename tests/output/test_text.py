@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chaining import InputError
-from chaining.output.document import at_least, at_most, number
+from chaining.output.document import at_least, at_most, numeral
 from chaining.output.layout import on_screen
 from chaining.output.terminal import show
 from chaining.reports import Sweep
@@ -221,4 +221,4 @@ def test_markup_and_control_codes_do_not_reach_the_terminal(named, capsys):
 @settings(derandomize=True)
 @given(st.floats(-1e300, 1e300, allow_subnormal=False))
 def test_numbers_keep_three_significant_digits(value):
-    assert float(number(value)) == pytest.approx(value, rel=0.0051, abs=0)
+    assert float(numeral(value)) == pytest.approx(value, rel=0.0051, abs=0)
