@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from chaining.output import canvas
-from chaining.output.document import setting
 from chaining.output.marks import rate_text
+from chaining.output.numerals import setting
 from chaining.output.scales import LOG_RATIO, scale_for
 from chaining.output.style import GAP, looks
 from chaining.output.words import label_of

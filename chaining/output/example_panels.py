@@ -8,8 +8,8 @@ from matplotlib.gridspec import GridSpec
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from chaining.output import canvas
-from chaining.output.document import setting
 from chaining.output.example_table import leaders, measure, spread, unit
+from chaining.output.numerals import setting
 from chaining.output.style import BLUE, RED
 from chaining.output.words import in_words
 from chaining.results import ReportData

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from chaining.output.document import Document, Section, from_to, numeral, setting
+from chaining.output.document import Document, Section
+from chaining.output.numerals import from_to, numeral, setting
 from chaining.results.examples import Examples
 
 SHOWN = 20

@@ -2,19 +2,9 @@
 
 from collections import Counter
 
-from chaining.output.document import (
-    Document,
-    Row,
-    Section,
-    at_least,
-    at_most,
-    from_to,
-    gathered,
-    link_row,
-    numeral,
-    setting,
-)
+from chaining.output.document import Document, Row, Section, gathered, link_row
 from chaining.output.marks import key_to_marks, marked, marked_bound
+from chaining.output.numerals import at_least, at_most, from_to, numeral, setting
 from chaining.output.summary import by_rank, contests, heading, missing_constants
 from chaining.results import Bound, Comparison, ReportData, Xi
 from chaining.results.figures import in_times

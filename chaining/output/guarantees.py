@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context, Decimal
 
-from chaining.output.document import Document, Row, Section, link_row, numeral
+from chaining.output.document import Document, Row, Section, link_row
+from chaining.output.numerals import numeral
 from chaining.results.bound import Link
 from chaining.results.guarantee import GuaranteeData, winner
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from chaining.logs import Runs
-from chaining.output.document import Document, Section, gathered, setting
+from chaining.output.document import Document, Section, gathered
+from chaining.output.numerals import setting
 from chaining.results.report import FORMAT
 from chaining.theory import support
 

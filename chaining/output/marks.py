@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from chaining.output.document import at_least, at_most, numeral
+from chaining.output.numerals import at_least, at_most, numeral
 from chaining.results import Bound
 from chaining.results.series import Point, Series
 from chaining.theory.entries import restates_gap

@@ -13,9 +13,9 @@ from chaining.errors import InputError
 from chaining.nets.base import Net
 from chaining.output import canvas
 from chaining.output.curves import sweep
-from chaining.output.document import numeral
 from chaining.output.example_panels import examples
 from chaining.output.marks import marked
+from chaining.output.numerals import numeral
 from chaining.output.rows import bounds
 from chaining.output.style import BLUE, ORANGE
 from chaining.output.words import in_words

@@ -5,17 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
-from chaining.output.document import (
-    Document,
-    Row,
-    Section,
-    at_most,
-    from_to,
-    gathered,
-    numeral,
-    setting,
-)
+from chaining.output.document import Document, Row, Section, gathered
 from chaining.output.marks import UNCORRECTED, key_to_marks, marked_bound
+from chaining.output.numerals import at_most, from_to, numeral, setting
 from chaining.output.terminal import to_text
 from chaining.results import Bound, Comparison, Gap, ReportData
 from chaining.results.names import TWINS, family_and_twin

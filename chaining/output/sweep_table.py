@@ -2,8 +2,9 @@
 
 import math
 
-from chaining.output.document import Document, Row, Section, from_to, gathered, numeral, setting
+from chaining.output.document import Document, Row, Section, gathered
 from chaining.output.marks import UNCORRECTED, key_to_marks, marked, rate_text
+from chaining.output.numerals import from_to, numeral, setting
 from chaining.output.summary import TERMS, about_constants
 from chaining.output.words import in_words, label_of
 from chaining.results import Crossing, SweepData

@@ -1,12 +1,11 @@
 """Documents for a terminal or a pipe. No cell is ever cut short."""
 
 import textwrap
-from collections.abc import Iterator
-from io import StringIO
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from chaining.output.document import Document, Section, one_line
@@ -21,35 +20,35 @@ STYLES = {"violated": "bold red", "unresolved": "yellow", "infinite": "yellow"}
 def show(document: Document) -> None:
     """Print to standard output, in colour on a terminal."""
     console = Console()
-    console.print(_text(document, console), soft_wrap=True)
+    console.print(_text(document, console.width), soft_wrap=True)
 
 
 def to_text(document: Document) -> str:
     """Plain text for 80 columns."""
-    return _text(document, Console(file=StringIO(), width=80, force_jupyter=False)).plain
+    return _text(document, 80).plain
 
 
-def _text(document: Document, console: Console) -> Text:
-    blocks = [block for section in document for block in _blocks(section, console)]
+def _text(document: Document, width: int) -> Text:
+    blocks = [block for section in document if section for block in _blocks(section, width)]
     return Text("\n\n").join(Text("\n").join(lines) for lines in blocks)
 
 
-def _blocks(section: Section, console: Console) -> list[list[Text]]:
+def _blocks(section: Section, width: int) -> list[list[Text]]:
     """The parts of the table and then the remarks, with the title on top of the first."""
     columns = [list(map(one_line, column)) for column in zip(*section.table(), strict=True)]
-    blocks = [list(_table(part, console)) for part in _parts(columns, console.width)]
+    blocks = [list(_table(part, width)) for part in _parts(columns, width)]
     if section.remarks:
-        blocks.append([line for text in section.remarks for line in _wrap(text, console.width)])
-    title = _wrap(section.title, console.width, style="bold")
+        blocks.append([Text(line) for text in section.remarks for line in _wrap(text, width)])
+    title = [Text(line, "bold") for line in _wrap(section.title, width)]
     return [title + blocks[0], *blocks[1:]] if blocks else []
 
 
-def _wrap(text: str, width: int, style: str = "") -> list[Text]:
+def _wrap(text: str, width: int, indent: str = "  ") -> list[str]:
     """Break only at spaces, so that names stay whole."""
     wrapper = textwrap.TextWrapper(
-        width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
-    return [Text(line, style) for line in wrapper.wrap(one_line(text))]
+    return wrapper.wrap(one_line(text))
 
 
 def _width(column: Column) -> int:
@@ -82,29 +81,26 @@ def _without_blank_rows(columns: list[Column]) -> list[Column]:
     return [list(column) for column in zip(*rows, strict=True)]
 
 
-def _table(columns: list[Column], console: Console) -> Iterator[Text]:
+def _table(columns: list[Column], width: int) -> Iterator[Text]:
     """A name too long for the first column gets a line to itself, above its figures."""
-    header, *names = columns[0]
-    room = max(_room(columns, console.width), cell_len(header))
-    columns = [[header, *(name if cell_len(name) <= room else "" for name in names)], *columns[1:]]
-    lines = _render(columns, console)
-    yield from lines[: -len(names)]
-    for name, line in zip(names, lines[-len(names) :], strict=True):
-        yield from [Text(name), line] if cell_len(name) > room else [line]
+    headers, *rows = zip(*columns, strict=True)
+    room = max(_room(columns, width), cell_len(headers[0]))
+    first = max(size for size in map(cell_len, columns[0]) if size <= room)
+    widths = [first, *map(_width, columns[1:])]
+    # Headers that wrap end on the same line, so their lines are gathered from the last one up.
+    upward = (_wrap(text, size or 1, "")[::-1] for text, size in zip(headers, widths, strict=True))
+    for parts in list(zip_longest(*upward, fillvalue=""))[::-1]:
+        yield _line(parts, widths, "dim")
+    for name, *cells in rows:
+        if cell_len(name) > room:
+            yield Text(name)
+        yield _line([name if cell_len(name) <= room else "", *cells], widths)
 
 
-def _render(columns: list[Column], console: Console) -> list[Text]:
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    widths = [max(map(cell_len, columns[0])), *map(_width, columns[1:])]
-    for column, width in zip(columns, widths, strict=True):
-        table.add_column(Text(column[0]), width=width)
-    for row in zip(*(column[1:] for column in columns), strict=True):
-        table.add_row(*(Text(cell, STYLES.get(cell, "")) for cell in row))
-    options = console.options.update(width=sum(GUTTER + width for width in widths))
-    lines = [
-        Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-        for segments in console.render_lines(table, options, pad=False)
-    ]
-    for line in lines:
-        line.rstrip()
-    return lines
+def _line(cells: Sequence[str], widths: list[int], style: str = "") -> Text:
+    line = Text()
+    for cell, width in zip(cells, widths, strict=True):
+        padding = " " * (max(width - cell_len(cell), 0) + GUTTER)
+        line.append(cell + padding, style or STYLES.get(cell))
+    line.rstrip()
+    return line

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chaining import InputError
-from chaining.output.document import at_least, at_most, numeral
 from chaining.output.layout import on_screen
+from chaining.output.numerals import at_least, at_most, numeral
 from chaining.output.terminal import show
 from chaining.reports import Sweep
 from chaining.results import Gap, Series, Xi
