@@ -8,9 +8,7 @@ from chaining.collecting.data import LearnerData
 from chaining.errors import InputError
 from chaining.logs.reading import access_reported, damage_reported
 from chaining.logs.tables import reader
-from chaining.logs.tables.header import column_key
-
-INDEX_COLUMNS = {"", "unnamed: 0", "__index_level_0__"}  # how pandas saves its row numbers
+from chaining.logs.tables.header import WantedColumns, column_key
 
 
 def read_data(path: Path, target: str, drop: list[str]) -> LearnerData:
@@ -20,15 +18,15 @@ def read_data(path: Path, target: str, drop: list[str]) -> LearnerData:
     def choose(keys: list[str]) -> set[str]:
         if unknown := sorted((dropped | {target}) - set(keys)):
             raise InputError(f"{path} has no column {unknown[0]!r}; it has {', '.join(keys[:30])}")
-        if not (features := set(keys) - dropped - INDEX_COLUMNS - {target}):
-            raise InputError(f"{path} has no column of features beside {target!r}")
-        return features | {target}
+        return set(keys) - dropped | {target}
 
     with access_reported(path), damage_reported(path, "a table"):
-        table = reader.read(path, {target}, choose)
+        table = reader.read(path, WantedColumns({target}, choose))
         columns = {
             name: table.text(name) if table.is_categorical(name) else table.numbers(name)
             for name in table.columns
         }
     y = columns.pop(target)
+    if not columns:
+        raise InputError(f"{path} has no features beside {target!r}; a saved index is not one")
     return LearnerData.checked(np.column_stack(list(columns.values())), y)

@@ -1,7 +1,9 @@
 """Limits on the size of a log, checked before memory is asked for."""
 
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache
+from pathlib import Path
 
 from chaining.errors import InputError
 
@@ -9,6 +11,8 @@ GIB = 2**30
 MIN_RUNS = 4
 MIN_SIGNAL_RUNS = 2  # a trajectory's bound is a plain mean over runs
 MAX_BYTES = 256 * GIB
+# Where a Linux container states its memory, under cgroups v2 and v1.
+CONTAINER_MEMORY = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # Working memory to read a table: per value in Parquet, and per byte of a text file.
 BYTES_PER_CELL = 32
 BYTES_PER_CHARACTER = 10
@@ -22,11 +26,13 @@ ONE_SPLIT = (
 @cache
 def memory_limit() -> int:
     """The most bytes that a log may take: `MAX_BYTES`, or the machine's or container's memory."""
-    import proclimits
+    import psutil
 
-    budget = proclimits.get_memory_budget()
-    memory = budget.limit if budget else proclimits.get_machine_memory_bytes()
-    return min(MAX_BYTES, memory or MAX_BYTES)
+    found = [MAX_BYTES, psutil.virtual_memory().total]
+    for file in CONTAINER_MEMORY:
+        with suppress(OSError, ValueError):  # no such file, or the word "max"
+            found.append(int(Path(file).read_bytes()))
+    return min(found)
 
 
 def check_size(size: int, what: str) -> None:

@@ -12,7 +12,7 @@ from chaining.logs.reading import access_reported, damage_reported
 from chaining.logs.runs import Runs
 
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".ckpt", ".joblib")
-FORMS = (
+KINDS_OF_LOG = (
     "a log is an .npz, a table (.csv, .tsv, .xlsx, .parquet, .feather, .json, .jsonl), a folder "
     "of .npy or Parquet files, or a folder written by collect or a Recorder"
 )
@@ -47,8 +47,8 @@ def load(source: Any) -> Runs:
     if isinstance(source, Runs):
         return source
     if isinstance(source, Mapping):
-        npz.check_names(source, "the mapping")
-        npz.check_format(source.get("format", npz.FORMAT), "the mapping")
+        npz.refuse_unknown(source, "the mapping")
+        npz.check_format(source.get("format", npz.FIRST_FORMAT), "the mapping")
         return Runs(**{name: source[name] for name in source if name != "format"})
     if isinstance(source, str | os.PathLike):
         with access_reported(source):
@@ -72,16 +72,15 @@ def _load_path(path: Path) -> Runs:
     if (path.is_file() or path.is_dir()) and is_table(path):
         return _load_table(path, str(path))
     if not path.is_file():
-        raise InputError(f"{path} holds no log; {FORMS}")
+        raise InputError(f"{path} holds no log; {KINDS_OF_LOG}")
     if suffix in PICKLES:
         raise InputError(f"{path} is a pickle; {npz.NO_PICKLES}")
-    raise InputError(f"{path} is of an unknown kind; {FORMS}")
+    raise InputError(f"{path} is of an unknown kind; {KINDS_OF_LOG}")
 
 
 def _load_table(source: Any, name: str) -> Runs:
     from chaining.logs.tables import long, reader
 
     with damage_reported(name, "a table"):
-        table = reader.read(source, long.COLUMNS, long.choose_columns, long.IDENTIFIERS)
-        arrays = long.to_arrays(table)
+        arrays = long.to_arrays(reader.read(source, long.WANTED))
     return Runs(**arrays)

@@ -1,10 +1,9 @@
 """NumPy's files, `.npz` and `.npy`, read without unpickling and without trusting their headers."""
 
-import io
 import math
 import os
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -19,54 +18,44 @@ from chaining.logs.reading import damage_reported
 from chaining.logs.shapes import AXES
 from chaining.logs.signals import SUMS
 
-FORMAT = 1  # of a file that holds none of the later names, so that every version opens it
+FIRST_FORMAT = 1
+# The format that introduced each later array.
 LATER_NAMES = dict.fromkeys((*SUMS, "label", "loss_name"), 2) | {"example": 3}
 NEWEST_FORMAT = max(LATER_NAMES.values())
 SETTINGS = ("paired", "loss_name")
-NAMES = (*AXES, *SETTINGS, "format")
+FILE_NAMES = (*AXES, *SETTINGS, "format")
 NO_PICKLES = "pickles are never loaded, as they can run code; save plain arrays with numpy.savez"
 
-StoredArray = tuple[
-    Callable[[], IO[bytes]], int
-]  # how to open one array, and its bytes with the header
+Opener = Callable[[], IO[bytes]]  # opens the file of one array
 
 
 def write(path: str | os.PathLike[str], arrays: dict[str, Any]) -> None:
     if Path(path).suffix.lower() != ".npz":
         raise InputError(f"a log is saved as an .npz file, so {path} must end in .npz")
+    # The oldest format that holds these arrays, so that as many versions as possible open it.
+    version = max((LATER_NAMES.get(name, FIRST_FORMAT) for name in arrays), default=FIRST_FORMAT)
     with atomic_file(Path(path)) as file:
-        np.savez(file, format=lowest_format(arrays), **arrays)
+        np.savez(file, format=version, **arrays)
 
 
-def lowest_format(names: Iterable[str]) -> int:
-    """The first format that can hold arrays of these names."""
-    return max((LATER_NAMES.get(name, FORMAT) for name in names), default=FORMAT)
-
-
-def read(path: Path, names: tuple[str, ...] = NAMES) -> dict[str, np.ndarray]:
+def read(path: Path, names: tuple[str, ...] = FILE_NAMES) -> dict[str, np.ndarray]:
     """The arrays of an `.npz`, which may hold only these names."""
     with path.open("rb") as file, damage_reported(path, "a NumPy file"):
         if file.read(1) == b"\x80":
             raise InputError(f"{path} is a pickle; {NO_PICKLES}")
         with zipfile.ZipFile(file) as archive:
-            entries: dict[str, StoredArray] = {
-                item.filename.removesuffix(".npy"): (partial(archive.open, item), item.file_size)
-                for item in archive.infolist()
-            }
-            return _read_entries(path, entries, names)
+            files = {n.removesuffix(".npy"): partial(archive.open, n) for n in archive.namelist()}
+            return _read_arrays(path, files, names)
 
 
 def read_folder(path: Path) -> dict[str, np.ndarray]:
     """The arrays of a folder with one `.npy` each."""
-    entries: dict[str, StoredArray] = {
-        file.stem: (partial(io.FileIO, file), file.stat().st_size)
-        for file in path.glob("[!.]*.npy")
-    }
+    files = {file.stem: partial(file.open, "rb") for file in path.glob("[!.]*.npy")}
     with damage_reported(path, "a NumPy file"):
-        return _read_entries(path, entries, NAMES)
+        return _read_arrays(path, files, FILE_NAMES)
 
 
-def check_names(given: Iterable[object], what: str, names: tuple[str, ...] = NAMES) -> None:
+def refuse_unknown(given: Iterable[object], what: str, names: tuple[str, ...] = FILE_NAMES) -> None:
     if unknown := sorted(repr(name) for name in given if name not in names):
         raise InputError(
             f"{what} has unknown arrays: {', '.join(unknown[:10])}. The names that a log can "
@@ -85,40 +74,32 @@ def check_format(version: Any, path: object) -> None:
         )
 
 
-def _read_entries(
-    path: Path, entries: dict[str, StoredArray], names: tuple[str, ...]
+def _read_arrays(
+    path: Path, files: Mapping[str, Opener], names: tuple[str, ...]
 ) -> dict[str, np.ndarray]:
-    if "format" in entries:
-        check_format(_read_arrays(path, {"format": entries.pop("format")})["format"], path)
-    if any(name.endswith(".pkl") for name in entries):
+    if "format" in files:  # first, as a newer format explains any unknown names
+        check_format(_read_array(files["format"]), path)
+    files = {name: opener for name, opener in files.items() if name != "format"}
+    if any(name.endswith(".pkl") for name in files):
         raise InputError(f"{path} holds a pickle; {NO_PICKLES}")
-    check_names(entries, str(path), names)
-    return _read_arrays(path, entries)
+    refuse_unknown(files, str(path), names)
+    sizes = (_claimed_bytes(f"`{name}` in {path}", opener) for name, opener in files.items())
+    check_size(sum(sizes), f"the arrays of {path}")
+    return {name: _read_array(opener) for name, opener in files.items()}
 
 
-def _read_arrays(path: Path, entries: dict[str, StoredArray]) -> dict[str, np.ndarray]:
-    total = sum(_claimed_bytes(f"`{name}` in {path}", entry) for name, entry in entries.items())
-    check_size(total, f"the arrays of {path}")
-    arrays = {}
-    for name, (open_entry, _) in entries.items():
-        with open_entry() as file:
-            arrays[name] = npy.read_array(file, allow_pickle=False)
-    return arrays
+def _read_array(opener: Opener) -> np.ndarray:
+    with opener() as file:
+        array = npy.read_array(file, allow_pickle=False)
+        if file.read(1):  # a zip file tests its checksum only once it is read to the end
+            raise ValueError(f"an array has more data than its shape {array.shape} takes")
+    return array
 
 
-def _claimed_bytes(what: str, entry: StoredArray) -> int:
-    open_entry, stored = entry
-    with open_entry() as file:
+def _claimed_bytes(what: str, opener: Opener) -> int:
+    with opener() as file:
         first = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
-        stored -= file.tell()
     if dtype.hasobject:
         raise InputError(f"{what} holds Python objects, which is a pickle; {NO_PICKLES}")
-    claimed = math.prod(shape) * max(dtype.itemsize, 1)
-    check_size(claimed, f"{what}, of shape {shape},")
-    if claimed != stored:
-        raise InputError(
-            f"{what} is cut off or damaged: its shape {shape} takes {claimed:,} bytes, and it "
-            f"has {stored:,}"
-        )
-    return claimed
+    return abs(math.prod(shape)) * max(dtype.itemsize, 1)

@@ -3,10 +3,8 @@ import pickle
 import subprocess
 import sys
 import zipfile
-from types import SimpleNamespace
 
 import numpy as np
-import proclimits
 import pytest
 from numpy.testing import assert_equal
 
@@ -77,8 +75,11 @@ def test_what_is_no_log_is_refused(tmp_path):
             load(source)
 
 
-def test_the_limit_is_that_of_the_container(monkeypatch):
-    monkeypatch.setattr(proclimits, "get_memory_budget", lambda: SimpleNamespace(limit=2**29))
+def test_the_limit_is_that_of_the_container(tmp_path, monkeypatch):
+    (tmp_path / "unlimited").write_text("max\n")
+    (tmp_path / "limited").write_text(f"{2**29}\n")
+    files = [tmp_path / name for name in ("absent", "unlimited", "limited")]
+    monkeypatch.setattr(limits, "CONTAINER_MEMORY", files)
     monkeypatch.setattr(limits, "memory_limit", limits.memory_limit.__wrapped__)
     limits.check_size(2**29, "the log")
     with pytest.raises(InputError, match=r"^`w` would take 0.8 GiB, past the limit of 0.5 GiB.*$"):
@@ -124,3 +125,12 @@ def test_huge_claims_are_refused_under_a_cap_on_memory_and_time(tmp_path):
     causes = ["the limit", "cut off", "the limit", "the limit", "missing row", "unfinished"]
     for line, cause in zip(done.stdout.splitlines(), causes, strict=True):
         assert cause in line
+
+
+@pytest.mark.parametrize("change", [lambda data: data[:-8], lambda data: data + bytes(8)])
+def test_an_array_of_another_length_than_its_header_says_is_refused(pool, tmp_path, change):
+    for name, array in pool.items():
+        np.save(tmp_path / name, array)
+    (tmp_path / "loss.npy").write_bytes(change((tmp_path / "loss.npy").read_bytes()))
+    with pytest.raises(InputError, match="cut off, damaged"):
+        load(tmp_path)

@@ -309,3 +309,12 @@ def test_examples_keep_their_names(frame, through, form):
     found = through(frame.assign(example=names).sample(frac=1, random_state=0)).example
     assert found.astype(str).tolist() == [names[:80].tolist()]
     assert (found.dtype.kind == "i") == form.startswith("1")
+
+
+def test_json_lines_give_the_same_log_by_either_parser(frame, tmp_path):
+    """One field of mixed types, which is not even read, is enough to change the parser."""
+    rows = frame.assign(loss=frame.loss / 3, pred=[[-x, 1] for x in frame.loss]).to_dict("records")
+    for name, odd in (("uniform", 0), ("mixed", "auto")):
+        lines = (json.dumps(row | {"lr": row["run"] or odd}) for row in rows)
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(lines))
+    assert_equal(load(tmp_path / "uniform.jsonl").arrays, load(tmp_path / "mixed.jsonl").arrays)

@@ -11,10 +11,10 @@ from chaining.errors import InputError
 from chaining.logs.limits import BYTES_PER_CELL, check_size
 from chaining.logs.tables.cells import column_of
 from chaining.logs.tables.columns import InputTable
-from chaining.logs.tables.header import Select
+from chaining.logs.tables.header import WantedColumns
 
 PARQUET = (".parquet", ".parq", ".pq")
-SUFFIXES = (*PARQUET, ".feather", ".arrow", ".ipc")
+ARROW_SUFFIXES = (*PARQUET, ".feather", ".arrow", ".ipc")
 
 
 def parts_of(folder: Path) -> list[Path]:
@@ -28,7 +28,7 @@ def parts_of(folder: Path) -> list[Path]:
     )
 
 
-def read_files(path: Path, select: Select) -> InputTable:
+def read_files(path: Path, wanted: WantedColumns) -> InputTable:
     """One file, or a folder of Parquet files, whose subfolders such as `run=3` give columns."""
     from pyarrow.dataset import dataset
 
@@ -38,9 +38,9 @@ def read_files(path: Path, select: Select) -> InputTable:
     kind = "parquet" if files[0].suffix.lower() in PARQUET else "feather"
     parts = [dataset(str(file.resolve()), format=kind) for file in files]
     sizes = [part.count_rows() for part in parts]
-    implied = list(map(_implied, (file.relative_to(path) for file in files), parts, sizes))
+    implied = list(map(_implied_columns, (file.relative_to(path) for file in files), parts, sizes))
     names = [*parts[0].schema.names, *implied[0]]
-    selected = {key: names[position] for key, position in select(names).items()}
+    selected = {key: names[position] for key, position in wanted.select(names).items()}
     check_size(BYTES_PER_CELL * sum(sizes) * len(selected), f"the {sum(sizes):,} rows of {path}")
     tables = []
     for part, extra in zip(parts, implied, strict=True):
@@ -48,16 +48,18 @@ def read_files(path: Path, select: Select) -> InputTable:
         table.validate(full=True)  # Arrow does not check a Feather file as it reads it
         tables.append(pa.table(dict(zip(table.column_names, table.columns, strict=True)) | extra))
     table = pa.concat_tables(tables, promote_options="permissive")
-    index = [each.get("name") if isinstance(each, dict) else each for each in _index(parts[0])]
+    index = [
+        each.get("name") if isinstance(each, dict) else each for each in _pandas_index(parts[0])
+    ]
     marked = [key for key, name in selected.items() if name in index]
     return InputTable.of({key: table[name] for key, name in selected.items()}, index=marked)
 
 
-def _implied(file: Path, part: Any, size: int) -> dict[str, np.ndarray]:
+def _implied_columns(file: Path, part: Any, size: int) -> dict[str, np.ndarray]:
     """The columns that a file does not store: its folders' keys, and a named range of pandas."""
     keys = dict(unquote(name).split("=", 1) for name in file.parent.parts if "=" in name)
     found = {k: np.broadcast_to(int(v) if v.isdecimal() else v, size) for k, v in keys.items()}
-    for each in _index(part):
+    for each in _pandas_index(part):
         match each:
             case {"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}:
                 if len(range(start, stop, step)) == size:  # else rows were dropped since
@@ -65,15 +67,15 @@ def _implied(file: Path, part: Any, size: int) -> dict[str, np.ndarray]:
     return {name: values for name, values in found.items() if name not in part.schema.names}
 
 
-def _index(part: Any) -> list[Any]:
+def _pandas_index(part: Any) -> list[Any]:
     return (part.schema.pandas_metadata or {}).get("index_columns", [])
 
 
-def read_frame(source: Any, select: Select) -> InputTable:
+def read_frame(source: Any, wanted: WantedColumns) -> InputTable:
     import narwhals as nw
 
     if nw.dependencies.is_pandas_dataframe(source):
-        return _read_pandas(source, select)
+        return _read_pandas(source, wanted)
     if isinstance(source, pa.RecordBatch):
         source = pa.table(source)
     frame = nw.from_native(source, pass_through=True)
@@ -81,16 +83,16 @@ def read_frame(source: Any, select: Select) -> InputTable:
         raise InputError(
             f"a log is a path, a data frame or a Runs, not of type {type(source).__name__}"
         )
-    selected = select(frame.collect_schema().names())
+    selected = wanted.select(frame.collect_schema().names())
     frame = frame.select(nw.nth(list(selected.values())))
     table = (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_arrow()
     return InputTable.of(dict(zip(selected, table.columns, strict=False)))  # Dask adds its index
 
 
-def _read_pandas(frame: Any, select: Select) -> InputTable:
+def _read_pandas(frame: Any, wanted: WantedColumns) -> InputTable:
     """The named levels of the index are columns too, unless a column has their name."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels)
-    selected = select(list(frame.columns))
+    selected = wanted.select(list(frame.columns))
     columns = {key: column_of(frame.iloc[:, position]) for key, position in selected.items()}
     return InputTable.of(columns, index=[key for key, at in selected.items() if at < len(levels)])

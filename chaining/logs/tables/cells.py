@@ -24,21 +24,21 @@ MANY = 20  # more distinct numbers than this are measurements, and not the names
 
 def column_of(values: Any) -> pa.ChunkedArray:
     """A column from a sequence. One of mixed types becomes text."""
-    for convert in (lambda: values, lambda: [_unboxed(value) for value in values]):
+    for convert in (lambda: values, lambda: [_python_value(value) for value in values]):
         with suppress(pa.ArrowException, TypeError, OverflowError):
             column = pa.array(convert(), from_pandas=True)
             return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
-    return pa.chunked_array([[_spelled(_unboxed(value)) for value in values]], pa.string())
+    return pa.chunked_array([[_as_text(_python_value(value)) for value in values]], pa.string())
 
 
-def _unboxed(value: Any) -> Any:
+def _python_value(value: Any) -> Any:
     """Arrays and tensors as lists or numbers, and a missing value as None."""
     value = value.tolist() if hasattr(value, "tolist") else value
     missing = type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value))
     return None if missing else value
 
 
-def _spelled(cell: object) -> str | None:
+def _as_text(cell: object) -> str | None:
     if isinstance(cell, float):  # 1.234 becomes 1.2340, so that it is not read as thousands
         return re.sub(r"\.\d{3}$", r"\g<0>0", str(cell).removesuffix(".0"))
     if isinstance(cell, bytes):
@@ -48,7 +48,7 @@ def _spelled(cell: object) -> str | None:
 
 def cleaned(column: pa.ChunkedArray, missing: Collection[str] = ()) -> pa.ChunkedArray:
     """A column of any format in a plain type. Text is trimmed, and `missing` words are null."""
-    column = _plain(column)
+    column = _in_plain_type(column)
     if not holds_text(column):
         return column
     column = pc.utf8_trim_whitespace(column)
@@ -62,12 +62,12 @@ def cleaned(column: pa.ChunkedArray, missing: Collection[str] = ()) -> pa.Chunke
     return column
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _in_plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Categories as their values, all text in one type, and half precision as single."""
     kind = column.type
     if pa.types.is_dictionary(kind):
         whole = column.combine_chunks()
-        return _plain(pa.chunked_array([whole.dictionary])).take(whole.indices)
+        return _in_plain_type(pa.chunked_array([whole.dictionary])).take(whole.indices)
     if kind == pa.float16():
         return column.cast(pa.float32())
     if kind in (pa.large_string(), pa.string_view(), pa.null()):
@@ -76,7 +76,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column.cast(kind.storage_type)
     binary = kind in (pa.binary(), pa.large_binary(), pa.binary_view())
     if binary or isinstance(kind, pa.BaseExtensionType | pa.FixedSizeBinaryType):
-        return column_of([_spelled(cell) for cell in column.to_pylist()]).cast(pa.string())
+        return column_of([_as_text(cell) for cell in column.to_pylist()]).cast(pa.string())
     return column
 
 

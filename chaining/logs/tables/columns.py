@@ -1,4 +1,4 @@
-"""The columns of a table as numbers, labels or bits. Every error names the row."""
+"""The columns of a table as numbers, codes or bits. Every error names the row."""
 
 import warnings
 from collections.abc import Callable, Collection
@@ -84,7 +84,7 @@ class InputTable:
         self._require(name, np.isfinite(values).all(axis=1), "it must be a finite number")
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def labels(self, name: str) -> CodedColumn:
+    def coded(self, name: str) -> CodedColumn:
         if pa.types.is_nested(self.columns[name].type):
             self.refuse(name, 0, "it must be a single number or text")
         encoded = self.columns[name].dictionary_encode(null_encoding="encode").combine_chunks()
@@ -97,18 +97,18 @@ class InputTable:
         return CodedColumn(np.argsort(order)[indices], names.take(order))
 
     def text(self, name: str) -> np.ndarray:
-        labels = self.labels(name)
-        return labels.names.to_numpy(zero_copy_only=False)[labels.codes]
+        coded = self.coded(name)
+        return coded.names.to_numpy(zero_copy_only=False)[coded.codes]
 
     def bits(self, name: str, true: tuple[str, ...], false: tuple[str, ...]) -> np.ndarray:
-        labels = self.labels(name)
-        words = labels.names.cast(pa.string())
+        coded = self.coded(name)
+        words = coded.names.cast(pa.string())
         if np.isfinite(values := cells.as_numbers(words)).all():
             words = pa.array(values).cast(pa.string())
         words = pc.utf8_lower(words).to_numpy(zero_copy_only=False)
         cause = f"it must be one of {', '.join(true)} (trained on) or {', '.join(false)} (not)"
-        self._require(name, np.isin(words, true + false)[labels.codes], cause)
-        return np.isin(words, true)[labels.codes]
+        self._require(name, np.isin(words, true + false)[coded.codes], cause)
+        return np.isin(words, true)[coded.codes]
 
     def is_categorical(self, name: str) -> bool:
         """Whether the column holds names and not numbers. One that may hold either is refused."""
@@ -120,14 +120,14 @@ class InputTable:
         if not cells.holds_text(cells.unprinted(column)):
             return False
         if (np.isfinite(cells.as_numbers(column)) | cells.is_missing(column)).all():
-            return _are_codes(column, self.typed)
-        labels = self.labels(name)
-        stray = cells.stray_words(labels.names, np.bincount(labels.codes))
+            return _numerals_are_names(column, self.typed)
+        coded = self.coded(name)
+        stray = cells.stray_words(coded.names, np.bincount(coded.codes))
         cause = f"the column holds numbers, which must stand alone in every row. {AS_CLASSES}"
-        self._require(name, ~stray[labels.codes], cause)
+        self._require(name, ~stray[coded.codes], cause)
         if name in self.expected:  # `?` may be a feature's value, but not a target's
             self._require(name, ~cells.matches(column, r"^\?$"), "every row needs a value")
-        _warn_of_spellings(name, labels.names)
+        _warn_of_spellings(name, coded.names)
         return True
 
     def _require(self, name: str, holds: np.ndarray, cause: str) -> None:
@@ -135,7 +135,7 @@ class InputTable:
             self.refuse(name, int(holds.argmin()), cause)
 
 
-def _are_codes(column: pa.ChunkedArray, typed: bool) -> bool:
+def _numerals_are_names(column: pa.ChunkedArray, typed: bool) -> bool:
     """Whether these numerals are names: text by its type, or digits such as `01` beside `1`."""
     if not typed and not pc.all(pc.utf8_is_digit(column)).as_py():
         return False

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import BytesIO
@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from chaining.errors import InputError
 from chaining.logs.tables.columns import InputTable
-from chaining.logs.tables.header import HEADER_LINES, Select, merit
+from chaining.logs.tables.header import HEADER_LINES, WantedColumns
 
 DELIMITERS = ",;\t| "
 HEADER_BYTES = 2**22  # the header must start within this many bytes
@@ -24,7 +24,7 @@ MISSING = (
     *("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"),
 )
 PADDING = re.compile(rb'("[^"]*")|^ +| +$|( ) +', re.MULTILINE)
-REMARK = re.compile(r'[\s",;|]*$|# |```')
+REMARK = re.compile(r'[\s",;|]*$|# |```')  # an empty row, a comment or a Markdown fence
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,14 @@ class Header:
     row_names: bool = False  # R starts each row with a field that the header does not name
 
 
-def read(text: bytes, expected: Collection[str], select: Select) -> InputTable:
+def read(text: bytes, wanted: WantedColumns) -> InputTable:
     """The selected columns, as text."""
-    header = max(_candidates(text), key=lambda header: _merit(header, expected))
-    selected = select(header.names)
+    header = max(_candidates(text), key=lambda header: _preference(header, wanted))
+    selected = wanted.select(header.names)
     if header.delimiter == " ":
         text = PADDING.sub(rb"\1\2", text)
-    # Only the parser can tell a bare word from the same in quotes.
+    # NA is missing, but "NA" is text. Words that may occur in quotes are left to the parser, which
+    # sees the quotes. The others are found later, once the cells are trimmed.
     quoted = [w for w in MISSING if b'"' in text and (header.quoted or f'"{w}"'.encode() in text)]
     columns, lines = _parse(text, header, list(selected.values()), quoted)
     table = InputTable(
@@ -51,7 +52,7 @@ def read(text: bytes, expected: Collection[str], select: Select) -> InputTable:
         "line",
         typed=False,
         usual_mark="," if header.delimiter == ";" else ".",
-        whole=lambda: read(text, expected, lambda names: {str(n): i for i, n in enumerate(names)}),
+        whole=lambda: read(text, replace(wanted, choose=set)),
         missing=[word for word in MISSING if word not in quoted],
     )
     # Files that were joined repeat their header.
@@ -74,9 +75,9 @@ def _candidates(text: bytes) -> Iterator[Header]:
                     yield Header(number, delimiter, next(reader), quoted=fields.startswith('"'))
 
 
-def _merit(header: Header, expected: Collection[str]) -> tuple[int, ...]:
+def _preference(header: Header, wanted: WantedColumns) -> tuple[int, ...]:
     """Any other delimiter is preferred to spaces, which titles and names contain too."""
-    found, several, *rest = merit(header.names, expected)
+    found, several, *rest = wanted.header_score(header.names)
     return found, several, header.delimiter != " ", *rest
 
 
@@ -85,7 +86,7 @@ def _parse(
 ) -> tuple[list[pa.ChunkedArray], np.ndarray]:
     """These columns, and the line number of each row."""
     names = ["row"] * header.row_names + [str(position) for position in range(len(header.names))]
-    wanted = [str(position) for position in positions]
+    included = [str(position) for position in positions]
     odd: list[pyarrow.csv.InvalidRow] = []  # rows of the wrong length; only remarks are skipped
 
     def on_odd_length(row: pyarrow.csv.InvalidRow) -> str:
@@ -106,8 +107,8 @@ def _parse(
         invalid_row_handler=on_odd_length,
     )
     converting = pyarrow.csv.ConvertOptions(
-        include_columns=wanted,
-        column_types=dict.fromkeys(wanted, pa.string()),
+        include_columns=included,
+        column_types=dict.fromkeys(included, pa.string()),
         check_utf8=False,
         null_values=missing,
         strings_can_be_null=True,

@@ -11,10 +11,11 @@ from chaining.errors import InputError
 from chaining.logs.shapes import check_class_count
 from chaining.logs.tables.cells import as_numbers, matches
 from chaining.logs.tables.columns import CodedColumn, InputTable
+from chaining.logs.tables.header import WantedColumns
 from estimators.arrays.labels import label_codes, one_member
 
 IDENTIFIERS = ("run", "example", "pair", "group", "block")
-COLUMNS = (*IDENTIFIERS, "member", "split", "loss", "pred", "label", "step")
+LOG_COLUMNS = (*IDENTIFIERS, "member", "split", "loss", "pred", "label", "step")
 REQUIRED = (("run",), ("example",), ("member", "split"), ("loss", "pred"))
 WORDS = {
     "member": (("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n")),
@@ -29,7 +30,7 @@ LAYOUT = (
     "A log has a header, and one row for each run and example: rename or add the columns. With a "
     "column for each example or run, save the matrices in an .npz, as `member` and `loss`"
 )
-HOW_TO_LOG = (
+ONLY_AVERAGES = (
     "Averages per epoch or step (Keras CSVLogger, Lightning metrics.csv, trainer_state.json, "
     "MLflow and W&B exports) give no information bound. Train several times on random halves of "
     "one pool, and log one row per run and example with the columns run, example, member and "
@@ -37,16 +38,19 @@ HOW_TO_LOG = (
 )
 
 
-def choose_columns(keys: list[str]) -> set[str]:
+def _choose_columns(keys: list[str]) -> set[str]:
     if missing := [" or ".join(names) for names in REQUIRED if not set(names) & set(keys)]:
         found = ", ".join(repr(key[:30]) for key in keys[:12]) or "none"
         averages = "example" not in keys and any(map(AVERAGES.fullmatch, keys))
         raise InputError(
             f"the table lacks the column(s) {', '.join(missing)}; its columns are {found}. "
-            f"{HOW_TO_LOG if averages else LAYOUT}"
+            f"{ONLY_AVERAGES if averages else LAYOUT}"
         )
     unused = {"split"} if "member" in keys else set()
-    return set(COLUMNS) - unused - (set() if "pred" in keys else {"label"})
+    return set(LOG_COLUMNS) - unused - (set() if "pred" in keys else {"label"})
+
+
+WANTED = WantedColumns(LOG_COLUMNS, _choose_columns, IDENTIFIERS)
 
 
 def to_arrays(table: InputTable) -> dict[str, Any]:
@@ -54,8 +58,8 @@ def to_arrays(table: InputTable) -> dict[str, Any]:
     side = "member" if "member" in table else "split"
     bits, grid = table.bits(side, *WORDS[side]), _RowGrid(table)
     arrays: dict[str, Any] = {"member": bits[grid.rows[0]], "paired": "pair" in table}
-    example = grid.labels["example"]
-    names = _identifiers(example.names)[example.codes[grid.first_rows]]
+    example = grid.keys["example"]
+    names = _example_names(example.names)[example.codes[grid.first_rows]]
     if (names != np.arange(names.shape[1])).any():  # names 0 to N − 1 would add nothing
         arrays["example"] = names
     if "loss" in table:
@@ -63,15 +67,15 @@ def to_arrays(table: InputTable) -> dict[str, Any]:
     if "pred" in table:
         arrays |= _predictions(table, grid)
     for name in {"group", "block"} & table.columns.keys():
-        arrays[name] = grid.per_run(name, table.labels(name).codes)
+        arrays[name] = grid.per_run(name, table.coded(name).codes)
     if "step" in table:
         grid.require_same(side, bits, grid.rows[0, grid.run, grid.column], "run")
         arrays["step"] = _scalars(table, "step")[grid.rows[:, 0, 0]]
     return arrays
 
 
-def _identifiers(names: pa.Array) -> np.ndarray:
-    """Whole numbers if all are, and else text. So is `007`, or what a float cannot hold."""
+def _example_names(names: pa.Array) -> np.ndarray:
+    """Integers if every name is one, and else text. `007` and numbers past 2⁵³ count as text."""
     text = names.cast(pa.string())
     values = as_numbers(text)
     whole = (values == values.round()) & (np.abs(values) < 2**53) & ~matches(text, r"^0\d")
@@ -88,7 +92,7 @@ def _scalars(table: InputTable, name: str) -> np.ndarray:
 def _predictions(table: InputTable, grid: "_RowGrid") -> dict[str, np.ndarray]:
     """`pred`, and `label` if that column gives each example one true label."""
     named = table.is_categorical("pred")
-    pred = table.labels("pred").codes if named else table.numbers("pred")
+    pred = table.coded("pred").codes if named else table.numbers("pred")
     if "label" in table:
         try:
             both = _with_labels(table, pred, named)
@@ -102,11 +106,11 @@ def _with_labels(table: InputTable, pred: np.ndarray, named: bool) -> tuple[np.n
     """Both columns, with one numbering of the classes that they name."""
     if not named and not table.is_categorical("label"):
         return pred, _scalars(table, "label")
-    labels = table.labels("label")
+    labels = table.coded("label")
     if not named and (pred.ndim > 1 or (pred != pred.round()).any()):  # scores of the classes
         check_class_count(len(labels), pred.shape[1] if pred.ndim > 1 else 2)
         return pred, labels.codes
-    predicted = table.labels("pred")
+    predicted = table.coded("pred")
     names = [each.names.cast(pa.string()).to_pylist() for each in (predicted, labels)]
     if not set(names[0]) & set(names[1]):
         table.refuse("label", 0, "`pred` names none of the classes in this column")
@@ -120,19 +124,17 @@ class _RowGrid:
     def __init__(self, table: InputTable) -> None:
         self.table = table
         keys = ("group", "run", "step", "example")
-        self.labels = {name: table.labels(name) for name in keys if name in table}
+        self.keys = {name: table.coded(name) for name in keys if name in table}
         zeros = np.zeros(len(table.positions), np.intp)
-        self.pool = self.labels["group"].codes if "group" in table else zeros
-        self.step = self.labels["step"].codes if "step" in table else zeros
-        self.run = self._in_pool(self.labels["run"])
+        self.pool = self.keys["group"].codes if "group" in table else zeros
+        self.step = self.keys["step"].codes if "step" in table else zeros
+        self.run = self._in_pool(self.keys["run"])
         if "group" in table:
             self._check_groups_are_pools()
         self.column = self._columns()
         self.rows = self._rows()
-        # (G, N) the rows of the first run of each pool
-        self.first_rows = self.rows[
-            0, np.unique(self.pool[self.rows[0, :, 0]], return_index=True)[1]
-        ]
+        first_runs = np.unique(self.pool[self.rows[0, :, 0]], return_index=True)[1]
+        self.first_rows = self.rows[0, first_runs]  # (G, N) the rows of each pool's first run
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         return values[self.rows if "step" in self.table else self.rows[0]]
@@ -156,28 +158,26 @@ class _RowGrid:
 
     def _check_groups_are_pools(self) -> None:
         """Refuse groups that split the examples of every run, as a trait of the examples would."""
-        run, example = self.labels["run"], self.labels["example"]
-        runs_span_groups = self.run.max() + 1 == len(run) * len(self.labels["group"]) > len(run)
-        if (
-            runs_span_groups
-            and (self.pool == self.pool[one_member(example.codes)][example.codes]).all()
-        ):
+        run, example = self.keys["run"], self.keys["example"]
+        runs_span_groups = self.run.max() + 1 == len(run) * len(self.keys["group"]) > len(run)
+        group_of_example = self.pool[one_member(example.codes)]
+        if runs_span_groups and (self.pool == group_of_example[example.codes]).all():
             raise InputError(
                 "`group` is ambiguous: every run has rows in every group, and each example is in "
                 "one. If it is a trait of the examples, rename or drop the column. If the groups "
                 "are pools with runs of their own, give those runs distinct names"
             )
 
-    def _in_pool(self, labels: CodedColumn) -> np.ndarray:
-        """Codes of (pool, label), in that order."""
+    def _in_pool(self, column: CodedColumn) -> np.ndarray:
+        """One code for each pool and name, sorted by pool first."""
         if "group" not in self.table:
-            return labels.codes
-        return label_codes(self.pool * len(labels) + labels.codes)
+            return column.codes
+        return label_codes(self.pool * len(column) + column.codes)
 
     def _columns(self) -> np.ndarray:
-        example = self._in_pool(self.labels["example"])
-        witness = one_member(example)
-        sizes = np.bincount(self.pool[witness])
+        example = self._in_pool(self.keys["example"])
+        a_row = one_member(example)  # for each example, one of its rows
+        sizes = np.bincount(self.pool[a_row])
         if (sizes != sizes[0]).any():
             small, large = (self._name("group", self.pool == g) for g in sizes.argsort()[[0, -1]])
             raise InputError(
@@ -185,20 +185,20 @@ class _RowGrid:
                 f"has {sizes.max()}"
             )
         if "pair" in self.table:
-            example = np.argsort(self._by_pair(example, witness))[example]
+            example = np.argsort(self._by_pair(example, a_row))[example]
         return example % sizes[0]
 
-    def _by_pair(self, example: np.ndarray, witness: np.ndarray) -> np.ndarray:
+    def _by_pair(self, example: np.ndarray, a_row: np.ndarray) -> np.ndarray:
         """The examples in an order that puts each pair's two side by side."""
-        pair = self._in_pool(self.table.labels("pair"))
-        self.require_same("pair", pair, witness[example], "example")
-        sizes = np.bincount(pair[witness])[pair]
+        pair = self._in_pool(self.table.coded("pair"))
+        self.require_same("pair", pair, a_row[example], "example")
+        sizes = np.bincount(pair[a_row])[pair]
         if (sizes != 2).any():
             row = int((sizes != 2).argmax())
-            found = witness[pair[witness] == pair[row]][:4]
-            names = ", ".join(repr(self.labels["example"].at(each)[:30]) for each in found)
+            found = a_row[pair[a_row] == pair[row]][:4]
+            names = ", ".join(repr(self.keys["example"].at(each)[:30]) for each in found)
             self.table.refuse("pair", row, f"that pair has {sizes[row]} example(s), not 2: {names}")
-        return np.argsort(pair[witness], kind="stable")
+        return np.argsort(pair[a_row], kind="stable")
 
     def _rows(self) -> np.ndarray:
         steps, runs, n = (int(axis.max()) + 1 for axis in (self.step, self.run, self.column))
@@ -207,7 +207,7 @@ class _RowGrid:
         places = places[order]
         if (repeated := places[1:] == places[:-1]).any():
             first, second = order[repeated.argmax() :][:2]
-            key = ", ".join(f"{name} {labels.at(first)}" for name, labels in self.labels.items())
+            key = ", ".join(f"{name} {each.at(first)}" for name, each in self.keys.items())
             raise InputError(
                 f"duplicated row: {key} is at {self.table.place(first)} and at "
                 f"{self.table.place(second)}. Checkpoints go in a column `step`, pools in `group`"
@@ -219,8 +219,8 @@ class _RowGrid:
         same_pool = self.pool == self.pool[(self.run == run).argmax()]
         rows = {"group": same_pool, "run": self.run == run, "step": self.step == step}
         rows["example"] = same_pool & (self.column == column)
-        key = ", ".join(self._name(name, rows[name]) for name in self.labels)
+        key = ", ".join(self._name(name, rows[name]) for name in self.keys)
         raise InputError(f"missing row: none has {key}. A run needs one for each pool example")
 
     def _name(self, column: str, rows: np.ndarray) -> str:
-        return f"{column} {self.labels[column].at(int(rows.argmax()))}"
+        return f"{column} {self.keys[column].at(int(rows.argmax()))}"

@@ -17,56 +17,56 @@ def plain_numbers(table: InputTable, identifiers: Collection[str]) -> dict[str, 
     """The columns that change, with decimal points and no separators of thousands."""
     table = table.without(identifiers)
     mark = _shown_mark(table)
-    if mark is None and table.whole and any(_find(table, each, sure=False) for each in OTHER):
+    if mark is None and table.whole and any(_find_mark(table, each, sure=False) for each in OTHER):
         mark = _shown_mark(table.whole().without(identifiers))
-    if mark is None and (doubt := _find(table, OTHER[table.usual_mark], sure=False)):
+    if mark is None and (doubt := _find_mark(table, OTHER[table.usual_mark], sure=False)):
         raise InputError(
             f"{doubt}, which could mark decimals or thousands; save the table with commas between "
             "fields, decimal points and no separators of thousands"
         )
     mark = mark or table.usual_mark
-    columns = _numeric(table, f",−{SPACES}{OTHER[mark]}")
-    return {name: _plain(column, mark) for name, column in columns}
+    columns = _numeral_columns(table, f",−{SPACES}{OTHER[mark]}")
+    return {name: _with_decimal_point(column, mark) for name, column in columns}
 
 
 def _shown_mark(table: InputTable) -> str | None:
     """The mark of the numbers that can be read in one way only."""
-    shown = {mark: place for mark in OTHER if (place := _find(table, mark, sure=True))}
+    shown = {mark: place for mark in OTHER if (place := _find_mark(table, mark, sure=True))}
     if len(shown) > 1:
         raise InputError(f"a file has one decimal mark, but {shown['.']} and {shown[',']}")
     return next(iter(shown), None)
 
 
-def _find(table: InputTable, mark: str, sure: bool) -> str | None:
+def _find_mark(table: InputTable, mark: str, sure: bool) -> str | None:
     """The place of the first number whose `mark` is surely decimal or, unless `sure`, ambiguous."""
-    for name, column in _numeric(table, mark):
+    for name, column in _numeral_columns(table, mark):
         for part in (column[:256], column):  # the first rows nearly always settle it
-            found = matches(part, f"[{mark}]") & matches(part, _number(mark))
-            found &= matches(part, _number(OTHER[mark])) != sure
+            found = matches(part, f"[{mark}]") & matches(part, _number_pattern(mark))
+            found &= matches(part, _number_pattern(OTHER[mark])) != sure
             if found.any():
                 row = int(found.argmax())
                 return f"`{name}` at {table.place(row)} is {part[row].as_py()!r}"
     return None
 
 
-def _number(mark: str) -> str:
+def _number_pattern(mark: str) -> str:
     """The pattern of a number that has this decimal mark, or none."""
     grouped = rf"[1-9]\d{{0,2}}([{OTHER[mark]}{SPACES}]\d{{3}})+"
     return rf"^[-+−]?(({grouped}|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+−]?\d+)?$"
 
 
-def _numeric(table: InputTable, signs: str) -> Iterator[tuple[str, pa.ChunkedArray]]:
+def _numeral_columns(table: InputTable, signs: str) -> Iterator[tuple[str, pa.ChunkedArray]]:
     """The columns of text that are mostly numbers, and may hold one of these signs."""
     for name, column in table.columns.items():
-        # Bytes are far quicker to search than cells.
+        # Search the raw buffers for each sign's last byte, which is far quicker than by cell.
         texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
         if holds_text(column) and any(s.encode()[-1:] in text for text in texts for s in signs):
             sample = column[:: 1 + len(column) // 1000]
-            if matches(sample, f"{_number('.')}|{_number(',')}|^$").mean() > 0.5:
+            if matches(sample, f"{_number_pattern('.')}|{_number_pattern(',')}|^$").mean() > 0.5:
                 yield name, column
 
 
-def _plain(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+def _with_decimal_point(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     plain = pc.replace_substring_regex(column, f"[{OTHER[mark]}{SPACES}]", "")
     plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), ",", ".")
-    return pc.if_else(matches(column, _number(mark)), plain, column)
+    return pc.if_else(matches(column, _number_pattern(mark)), plain, column)

@@ -2,19 +2,45 @@
 
 import json
 import re
+from contextlib import suppress
 from itertools import chain
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
 
 from chaining.errors import InputError
 from chaining.logs.tables.cells import column_of
 from chaining.logs.tables.columns import InputTable
-from chaining.logs.tables.header import Select
+from chaining.logs.tables.header import WantedColumns
 
 # A text in JSON holds no line end, so this is found only between two records.
 BETWEEN_RECORDS = re.compile(r"\}(?=[ \t]*\n\s*\{)")
 
 
-def read(text: str, select: Select) -> InputTable:
+def read(text: str, wanted: WantedColumns) -> InputTable:
+    """Arrow parses lines much faster than `json`, but only if each field keeps one type."""
+    if BETWEEN_RECORDS.search(text):
+        with suppress(pa.ArrowException):
+            # One block, so that every row has a say in the types.
+            options = pyarrow.json.ReadOptions(block_size=min(4 * len(text), 2**30))
+            table = pyarrow.json.read_json(pa.BufferReader(text.encode()), options)
+            table.validate(full=True)
+            columns = {key: table[at] for key, at in wanted.select(table.column_names).items()}
+            if all(map(_is_as_written, columns.values())):
+                return InputTable.of(columns, typed=False)
+    return InputTable.of(_columns_by_json(text, wanted), typed=False)
+
+
+def _is_as_written(column: pa.ChunkedArray) -> bool:
+    """Arrow turns text that looks like a date into one, and rounds very large integers."""
+    if column.type == pa.float64():
+        return bool((np.abs(column.to_numpy()) < 2**53).all())
+    return not pa.types.is_timestamp(column.type)
+
+
+def _columns_by_json(text: str, wanted: WantedColumns) -> dict[str, pa.ChunkedArray]:
     try:
         documents = json.loads(f"[{BETWEEN_RECORDS.sub('},', text)}]")
     except json.JSONDecodeError as error:
@@ -22,16 +48,15 @@ def read(text: str, select: Select) -> InputTable:
         raise InputError(
             f"line {error.lineno} is cut off or is not JSON ({error.msg}): {line[:80]!r}"
         ) from None
-    records = _records(documents[0]) if len(documents) == 1 else documents
+    records = _document_rows(documents[0]) if len(documents) == 1 else documents
     if not set(map(type, records)) <= {dict}:
         raise InputError("a table in JSON is a list of objects, one for each row, and this is not")
     names = list(dict.fromkeys(chain.from_iterable(records)))
-    selected = {key: names[position] for key, position in select(names).items()}
-    columns = {key: column_of([row.get(name) for row in records]) for key, name in selected.items()}
-    return InputTable.of(columns, typed=False)
+    selected = {key: names[position] for key, position in wanted.select(names).items()}
+    return {key: column_of([row.get(name) for row in records]) for key, name in selected.items()}
 
 
-def _records(document: Any) -> list[Any]:
+def _document_rows(document: Any) -> list[Any]:
     """The rows of a whole document."""
     match document:
         case list():

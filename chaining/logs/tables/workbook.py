@@ -1,7 +1,6 @@
 """The table in an Excel workbook."""
 
 import zipfile
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +9,23 @@ from chaining.logs.limits import BYTES_PER_CHARACTER, check_size
 from chaining.logs.reading import damage_reported
 from chaining.logs.tables.cells import column_of
 from chaining.logs.tables.columns import InputTable
-from chaining.logs.tables.header import HEADER_LINES, Select, merit
+from chaining.logs.tables.header import HEADER_LINES, WantedColumns
 
 
-def read(path: Path, expected: Collection[str], select: Select) -> InputTable:
+def read(path: Path, wanted: WantedColumns) -> InputTable:
     """The one sheet that has the most of the expected columns."""
     sheets = _sheets(path)
-    tops = {name: [_names(row) for row in rows[:HEADER_LINES]] for name, rows in sheets.items()}
-    merits = {name: [merit(row, expected) for row in top] for name, top in tops.items() if top}
-    if not merits:
+    scores = {
+        name: [wanted.header_score(_as_header(row)) for row in rows[:HEADER_LINES]]
+        for name, rows in sheets.items()
+        if rows
+    }
+    if not scores:
         raise InputError(f"{path} has no rows")
-    best = max(merits, key=lambda name: max(merits[name]))
-    header = merits[best].index(max(merits[best]))
-    selected = select(tops[best][header])
-    if len(alike := [name for name in merits if max(merits[name])[0] == max(merits[best])[0]]) > 1:
+    best = max(scores, key=lambda name: max(scores[name]))
+    header = scores[best].index(max(scores[best]))
+    selected = wanted.select(_as_header(sheets[best][header]))
+    if len(alike := [name for name in scores if max(scores[name])[0] == max(scores[best])[0]]) > 1:
         raise InputError(
             f"the sheets {', '.join(map(repr, alike))} of {path} each hold such a table; join "
             "them, or save the one that you mean on its own"
@@ -42,10 +44,10 @@ def _sheets(path: Path) -> dict[str, list[list[Any]]]:
         check_size(BYTES_PER_CHARACTER * unpacked, f"reading {path}")
         with CalamineWorkbook.from_path(path) as book:
             sheets = (book.get_sheet_by_name(n, load_merged_cells=True) for n in book.sheet_names)
-            return {sheet.name: _rows(sheet) for sheet in sheets}
+            return {sheet.name: _unmerged_rows(sheet) for sheet in sheets}
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
+def _unmerged_rows(sheet: Any) -> list[list[Any]]:
     """A cell that is merged downwards fills its rows, as in an index that pandas saved."""
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
@@ -54,6 +56,6 @@ def _rows(sheet: Any) -> list[list[Any]]:
     return rows
 
 
-def _names(row: list[Any]) -> list[str]:
+def _as_header(row: list[Any]) -> list[str]:
     """A sheet stores the column name 7 as 7.0."""
     return [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in row]
