@@ -1,4 +1,5 @@
 import copy
+import gc
 import random
 import subprocess
 import sys
@@ -245,6 +246,21 @@ def test_a_change_outside_a_step_is_refused_up_to_the_record(tmp_path, change, t
             again = partial(noisy, run, model, noise=0.1)
             {"step": steps.step, "record": lambda: run.record(w=0), "begin again": again}[then]()
             pytest.fail("accepted")
+
+
+def test_a_plateau_scheduler_that_follows_a_warm_up_is_refused(run, monkeypatch):
+    model, schedulers, searches = network(), torch.optim.lr_scheduler, []
+    monkeypatch.setattr(gc, "get_objects", lambda real=gc.get_objects: searches.append(1) or real())
+    optimiser = SGD(model.parameters(), 0.1)
+    steps, schedule = noisy(run, model, optimiser, noise=0.1), schedulers.LinearLR(optimiser)
+    for _ in range(10):
+        steps.step()
+        schedule.step()
+    assert len(searches) < 4
+    schedule = schedulers.ReduceLROnPlateau(optimiser)
+    for _ in range(2):
+        with pytest.raises(InputError, match="ReduceLROnPlateau"):
+            steps.step()
 
 
 def test_two_optimisers_may_take_turns_on_one_model(run):

@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import sys
 
 import torch
 from torch import Tensor, nn
@@ -80,6 +81,11 @@ def check_plain_sgd(optimiser: Optimizer) -> None:
             "the optimiser has a step hook, which may change the update before the noise is "
             "added. Remove it, or give `gradient_noise` in place of `noise`"
         )
+
+
+def plateau_references() -> int:
+    """A number that changes when a `ReduceLROnPlateau` is made, since each refers to its class."""
+    return sum(map(sys.getrefcount, (ReduceLROnPlateau, *ReduceLROnPlateau.__subclasses__())))
 
 
 def check_schedule(optimiser: Optimizer) -> None:

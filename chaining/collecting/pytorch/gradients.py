@@ -76,7 +76,7 @@ class Objective:
         mean = self._backward(own, shares)
         # Whether a parameter is skipped must not depend on which of the twins is trained on.
         kept = [a if b is None else _or_zeros(a, b) for a, b in zip(mean, other, strict=True)]
-        changes = _distances(self._filled(mean), self._filled(other))
+        changes = distance_by_parameter(self._filled(mean), self._filled(other))
         return Gradients(kept, changes, pair_changes)
 
     def weighted(self, batch: Batch, weights: Tensor) -> list[Tensor]:
@@ -118,7 +118,7 @@ class Objective:
                 total += part.sum(dim=0).view_as(total) / divisor
             changes = [(a - b).norm(dim=1) for a, b in zip(each, each_twin, strict=True)]
             pair_changes.append(torch.stack(changes) / divisor)
-        return Gradients(mean, _distances(mean, other), torch.cat(pair_changes, dim=1))
+        return Gradients(mean, distance_by_parameter(mean, other), torch.cat(pair_changes, dim=1))
 
     def _backward(self, batch: Batch, weights: Tensor) -> list[Tensor | None]:
         losses = self.losses(batch)
@@ -161,5 +161,5 @@ def _clipped(each: list[Tensor], clip: float | None) -> list[Tensor]:
     return [part * factor[:, None] for part in each]
 
 
-def _distances(one: Sequence[Tensor], other: Sequence[Tensor]) -> Tensor:
+def distance_by_parameter(one: Sequence[Tensor], other: Sequence[Tensor]) -> Tensor:
     return torch.stack([torch.dist(a, b) for a, b in zip(one, other, strict=True)])

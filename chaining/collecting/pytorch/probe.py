@@ -8,7 +8,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from chaining.collecting.pytorch.gradients import Batch, Objective
+from chaining.collecting.pytorch.gradients import Batch, Objective, distance_by_parameter
 from chaining.errors import InputError
 
 # Relative tolerances: for a sum that is repeated, and for one that is reordered, even in bfloat16.
@@ -121,6 +121,6 @@ def _evaluating(model: nn.Module, kinds: tuple[type, ...]) -> Iterator[None]:
 
 def _agree(one: Sequence[Tensor], other: Sequence[Tensor], tolerance: float) -> bool:
     """Compare each parameter's gradient, with slack from the others for one that is nearly 0."""
-    errors = torch.stack([torch.dist(a, b) for a, b in zip(one, other, strict=True)])
+    errors = distance_by_parameter(one, other)
     sizes = torch.stack([part.norm() for part in other])
     return not (errors > tolerance * (sizes + sizes.norm() / 100)).any()

@@ -77,7 +77,7 @@ class NoisySteps:
         size = expected_batch_size
         self._expected_size = None if size is None else positive("expected_batch_size", size)
         self._rows = torch.as_tensor(run.train), torch.as_tensor(run.twins)
-        self._data = _whole("inputs", inputs, run), _whole("targets", targets, run)
+        self._data = _as_one_tensor("inputs", inputs, run), _as_one_tensor("targets", targets, run)
         conditions.check_parts(model, optimiser)
         self._sigma()
         self._device = conditions.optimised(optimiser)[0].device
@@ -87,6 +87,7 @@ class NoisySteps:
         self._watch.add(model)
         run.guard = self._watch
         self._steps = 0
+        self._plateau_references: int | None = None
         self._probed: list[object] = []
         self._follow_model()
 
@@ -98,17 +99,19 @@ class NoisySteps:
                 batch has a gradient of zero, and still gets its noise.
         """
         sigma, clip = self._sigma(), None if self.clip is None else positive("clip", self.clip)
-        if not self._steps:
+        # The search for a scheduler is too slow to repeat at every step.
+        if (references := conditions.plateau_references()) != self._plateau_references:
             conditions.check_schedule(self._optimiser)
+            self._plateau_references = references
         self._follow_model()
         own, twins = self._batches(batch)
         divisor = self._expected_size or max(len(own[0]), 1)
         found = self._objective.gradients(own, twins, divisor, clip, self._pairs)
         self._watch()
         rates = self._rates()
-        record: dict[str, Any] = {"change": _norm(rates, found.changes)}
+        record: dict[str, Any] = {"change": _update_norm(rates, found.changes)}
         if self._pairs and found.pair_changes is not None:
-            record["pair_changes"] = _norm(rates, found.pair_changes)
+            record["pair_changes"] = _update_norm(rates, found.pair_changes)
         if clip is not None:
             one_pair = 2 * clip * rates.max() / divisor
             # A Poisson batch could have held every pair.
@@ -192,7 +195,7 @@ class NoisySteps:
         return torch.randn(shape, generator=self._generator, dtype=dtype, device=self._device)
 
 
-def _whole(name: str, data: Any, run: Run) -> Tensor:
+def _as_one_tensor(name: str, data: Any, run: Run) -> Tensor:
     """The data as one tensor, with a row for each of the Recorder's examples."""
     try:
         tensor = torch.as_tensor(data).detach()
@@ -209,6 +212,6 @@ def _whole(name: str, data: Any, run: Run) -> Tensor:
     return tensor
 
 
-def _norm(rates: np.ndarray, norms: Tensor) -> np.ndarray:
+def _update_norm(rates: np.ndarray, norms: Tensor) -> np.ndarray:
     """The norm over all parameters, from (parameters, ...) norms of their gradients."""
     return np.sqrt(np.square(rates) @ np.square(norms.numpy(force=True), dtype=float))
