@@ -21,7 +21,7 @@ def collect(
         ),
     ],
     table: Annotated[
-        Path, Argument(metavar="TABLE", help="The data: CSV, TSV, Parquet or JSON Lines.")
+        Path, Argument(metavar="TABLE", help="The data: CSV, JSON, Excel, Parquet or Feather.")
     ],
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
     out: Annotated[
@@ -68,11 +68,11 @@ def collect(
     layout = SamplingDesign.checked(design, len(data), m, pool_size, pools, seed)
     rule = imports.import_object(loss) if loss and {":", "."} & set(loss) else loss
     model = imports.import_learner(learner, param or [])
-    collector = Collector.checked(model, data, layout, runs, rule, weights, keep_data)
+    collector = Collector(model, data, layout, runs, rule, weights, keep_data, jobs)
     if scheduler is not None:
         imports.send_local_modules()
     with cluster(scheduler):
-        folder = collector.into(out, jobs, tag)
+        folder = collector.into(out, tag)
     planned = replace(folder, runs=Folder.open(out).runs)
     if missing := planned.pending():
         raise InputError(

@@ -4,13 +4,11 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import islice, takewhile
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 from joblib import delayed
 
 from chaining.arguments import Seed
@@ -81,105 +79,91 @@ def collect(
     """
     data = LearnerData.checked(X, y)
     layout = SamplingDesign.checked(design, len(data), m, pool_size, pools, rng)
-    collector = Collector.checked(learner, data, layout, runs, loss, weights, keep_data)
+    collector = Collector(learner, data, layout, runs, loss, weights, keep_data, n_jobs)
     with cluster(scheduler):
         if out is None:
-            return collector.in_memory(n_jobs)
-        folder = collector.into(Path(out), n_jobs, tag)
+            return collector.in_memory()
+        folder = collector.into(Path(out), tag)
     return folder.load()
 
 
-@dataclass(frozen=True)
 class Collector:
-    trainer: Trainer  # with the whole data set, of which each run is sent its own pool
-    runs: int
-    keep_data: bool
+    """The checked arguments of `collect`, and the loop that hands runs to workers."""
 
-    @classmethod
-    def checked(
-        cls,
+    def __init__(
+        self,
         learner: Any,
         data: LearnerData,
         design: SamplingDesign,
         runs: int,
         loss: str | PredictionLoss | None,
         weights: WeightsOption,
-        keep_data: bool = True,
-    ) -> Self:
+        keep_data: bool,
+        n_jobs: int | None,
+    ) -> None:
         from sklearn import get_config
 
         check_learner(learner)
-        if design.design == "fresh" and not keep_data:
+        if design.fresh and not keep_data:
             raise InputError("a log of fresh samples must keep the data; use a pool design")
-        pool, rule = data.for_learner(learner), Loss.checked(loss, data.y, learner)
-        trainer = Trainer(learner, pool, design, rule, loss is not None, weights, get_config())
-        return cls(trainer, design.checked_runs(runs), keep_data)
+        self._data, rule = data.for_learner(learner), Loss.checked(loss, data.y, learner)
+        self._trainer = Trainer(learner, rule, loss is not None, weights, get_config())
+        self._design, self._runs, self._n_jobs = design, design.checked_runs(runs), n_jobs
+        self._settings = design.settings | ({} if keep_data else {"keep_data": False})
+        self._pools = self._data.pools(design.all_pools(), design.fresh) if keep_data else None
+        self._shared = entries.shared_pools(design, self._pools)
+        self._shared["loss_name"] = rule.name
 
-    def in_memory(self, n_jobs: int | None) -> Runs:
-        shared, stack = self._shared(), Stack(self.runs)
-        self._train(range(self.runs), n_jobs, stack.put, None)
-        return stack.finish(**shared, paired=self.trainer.design.paired)
+    def in_memory(self) -> Runs:
+        stack = Stack(self._runs)
+        self._train(range(self._runs), stack.put)
+        return stack.finish(**self._shared, paired=self._design.paired)
 
-    def into(self, path: Path, n_jobs: int | None, tag: str | None) -> Folder:
+    def into(self, path: Path, tag: str | None) -> Folder:
         """Train the runs that the folder lacks, keeping none of them in memory."""
 
         def repeat(indices: list[int]) -> dict[int, RunEntry]:
             found: dict[int, RunEntry] = {}
-            self._train(indices, n_jobs, found.__setitem__, None)
+            self._train(indices, found.__setitem__)
             return found
 
         def keep(index: int, entry: RunEntry) -> None:
-            if not first:
-                first.append((index, entry))
-            check_alike(first[0], (index, entry), spare_weights=True)
+            if earlier := folder.sample_run():
+                check_alike(earlier, (index, entry), spare_weights=True)
             folder.write(index, entry)
 
-        settings = self.trainer.design.settings | resuming.identity(self.trainer, tag)
-        folder = Folder(
-            path, self.runs, settings | ({} if self.keep_data else {"keep_data": False})
-        )
-        shared = self._shared()
+        identity = resuming.identity(self._trainer, self._data, tag)
+        folder = Folder(path, self._runs, self._settings | identity)
         if not folder.create():
-            folder = resuming.resumed(folder, self.trainer, shared.get("x"), repeat)
-        folder.start(shared)
-        first = list(islice(folder.finished(), 1))
-        self._train(folder.pending(), n_jobs, keep, folder)
+            x = self._shared.get("x")
+            folder = resuming.resumed(folder, self._trainer, self._data, x, repeat)
+        folder.start(self._shared)
+        self._train(folder.pending(), keep, folder)
         return folder
-
-    @cached_property
-    def _pools(self) -> np.ndarray | None:
-        return self.trainer.pool.pools(self.trainer.design) if self.keep_data else None
-
-    def _shared(self) -> dict[str, Any]:
-        pools = entries.shared_pools(self.trainer.design, self._pools)
-        return pools | {"loss_name": self.trainer.loss.name}
 
     def _train(
         self,
         indices: list[int] | range,
-        n_jobs: int | None,
         keep: Callable[[int, RunEntry], None],
-        folder: Folder | None,
+        folder: Folder | None = None,
     ) -> None:
+        """Pass each finished run to `keep`. Without a folder, the first failure ends the work."""
         failures: dict[int, Failure] = {}
         reported: Warned = {}
         finished, stopping = 0, False
         tasks = self._tasks(takewhile(lambda _: not stopping, indices))
         try:
-            with results(tasks, n_jobs, promptly=folder is not None) as outcomes:
+            with results(tasks, self._n_jobs, promptly=folder is not None) as outcomes:
                 for draw, outcome, warned in progress(outcomes, len(indices), "Training"):
                     _warn_once(warned, reported)
-                    if isinstance(outcome, Failure):
-                        failures[draw.index] = outcome
-                        if folder is not None:
-                            folder.write_failure(draw.index, outcome.traceback)
-                        stopping |= (
-                            folder is None or len(failures) >= finished + MAX_EXCESS_FAILURES
-                        )
-                    else:
-                        design = self.trainer.design
-                        keep(draw.index, entries.entry(design, draw, outcome, self._pools))
+                    if not isinstance(outcome, Failure):
+                        keep(draw.index, entries.entry(self._design, draw, outcome, self._pools))
                         finished += 1
+                        continue
+                    failures[draw.index] = outcome
+                    if folder is not None:
+                        folder.write_failure(draw.index, outcome.traceback or outcome.summary)
+                    stopping |= folder is None or len(failures) >= finished + MAX_EXCESS_FAILURES
         except BrokenExecutor as error:
             resume = "; the finished runs are saved, and the same call resumes" if folder else ""
             raise InputError(f"a worker died{resume}. {error}") from error
@@ -187,13 +171,9 @@ class Collector:
             raise _failed(failures, folder)
 
     def _tasks(self, indices: Iterable[int]) -> Iterator[Any]:
-        @lru_cache(maxsize=1)
-        def trainer_of(group: int) -> Trainer:
-            rows = self.trainer.design.pool(group)
-            return replace(self.trainer, pool=self.trainer.pool.rows(rows))
-
-        for draw in map(self.trainer.design.draw, indices):
-            yield delayed(attempt)(trainer_of(draw.group), draw)
+        pool_of = lru_cache(maxsize=1)(lambda group: self._data.rows(self._design.pool(group)))
+        for draw in map(self._design.draw, indices):
+            yield delayed(attempt)(self._trainer, pool_of(draw.group), draw)
 
 
 def _warn_once(warned: Warned, reported: Warned) -> None:

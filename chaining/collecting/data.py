@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from chaining.collecting.design import SamplingDesign
 from chaining.errors import InputError
 from chaining.logs.limits import check_size
 from chaining.logs.shapes import as_numeric
@@ -47,30 +46,32 @@ class LearnerData:
 
     def rows(self, indices: np.ndarray) -> "LearnerData":
         """A copy of these rows, which the learner is free to change."""
-        return LearnerData(_take(self.X, indices), None if self.y is None else self.y[indices])
+        return LearnerData(_indexed(self.X, indices), None if self.y is None else self.y[indices])
 
     def model_inputs(self, trained: np.ndarray) -> Any:
         """A copy of X, as the model that was trained on these rows takes it."""
-        return _take(self.X, np.arange(len(self)))
+        return _indexed(self.X, np.arange(len(self)))
 
-    def pools(self, design: SamplingDesign) -> np.ndarray | None:
-        """(G, N, p) features with the target last, or None if they are not numeric or too many."""
+    def pools(self, rows: np.ndarray, required: bool = False) -> np.ndarray | None:
+        """(G, N, p) features with the target last, for (G, N) rows.
+
+        None if they are not numeric or, unless they are `required`, too many.
+        """
         if hasattr(self.X, "tocsr"):
             return None
         X = untensored(self.X)
-        values = design.pools * design.pool_size * np.asarray(_take(X, np.arange(1)), object).size
-        if values > MAX_POOL_VALUES and design.design != "fresh":
+        values = rows.size * np.asarray(_indexed(X, np.arange(1)), object).size
+        if values > MAX_POOL_VALUES and not required:
             return None
         check_size(8 * values, "the pools")
-        rows = design.all_pools().ravel()
         try:
-            columns = [as_numeric("X", _take(X, rows))]
+            columns = [as_numeric("X", _indexed(X, rows.ravel()))]
         except InputError:
             return None
         if self.y is not None:
-            columns.append(as_numeric("pred", self.y)[rows])  # class names as in predictions
-        x = np.hstack([column.reshape(len(rows), -1) for column in columns])
-        return x.reshape(design.pools, design.pool_size, -1) if np.isfinite(x).all() else None
+            columns.append(as_numeric("y", self.y, classes=True)[rows.ravel()])
+        x = np.dstack([column.reshape(*rows.shape, -1) for column in columns])
+        return x if np.isfinite(x).all() else None
 
 
 class Kernel(LearnerData):
@@ -78,30 +79,27 @@ class Kernel(LearnerData):
 
     def rows(self, indices: np.ndarray) -> "Kernel":
         cut = super().rows(indices)
-        return Kernel(_take(cut.X, indices, axis=1), cut.y)
+        return Kernel(_indexed(cut.X, indices, axis=1), cut.y)
 
     def model_inputs(self, trained: np.ndarray) -> Any:
-        return _take(self.X, trained, axis=1)
+        return _indexed(self.X, trained, axis=1)
 
-    def pools(self, design: SamplingDesign) -> None:
-        """A row is no example's features, so none is logged."""
+    def pools(self, rows: np.ndarray, required: bool = False) -> None:
+        """A kernel's rows are not the features of an example, so they are not logged."""
 
 
-def _take(X: Any, indices: np.ndarray, axis: int = 0) -> Any:
+def _indexed(X: Any, indices: np.ndarray, axis: int = 0) -> Any:
     from sklearn.utils import _safe_indexing  # documented as public, despite its name
 
     return _safe_indexing(X, indices, axis=axis)
 
 
 def as_targets(name: str, y: Any) -> np.ndarray:
-    try:
-        numeric = as_numeric("pred", y)
-    except InputError as error:
-        raise InputError(str(error).replace("`pred`", name)) from None
+    numeric = as_numeric(name, y, classes=True)
     if numeric.ndim not in (1, 2):
-        raise InputError(f"{name} has shape {numeric.shape}, but needs one row for each example")
+        raise InputError(f"`{name}` has shape {numeric.shape}, but needs one row for each example")
     if not (finite := np.isfinite(numeric).reshape(len(numeric), -1).all(axis=1)).all():
-        raise InputError(f"{name} is NaN or infinite at row {finite.argmin()}")
+        raise InputError(f"`{name}` is NaN or infinite at row {finite.argmin()}")
     target = np.asarray(untensored(y))
     if target.dtype == object:
         target = np.array(target.tolist())

@@ -16,7 +16,7 @@ POOL_STREAM, RUN_STREAM, TRAJECTORY_STREAM = 0, 1, 2
 
 @dataclass(frozen=True)
 class Draw:
-    """What chance decides for one run."""
+    """The random choices for one run."""
 
     index: int
     group: int  # its pool
@@ -61,7 +61,7 @@ class SamplingDesign:
             )
         if self.design == "unpaired" and self.m >= self.pool_size:
             raise InputError(f"m = {self.m} leaves none of the pool's {self.pool_size} held out")
-        if self.pools > 1 and self.design == "fresh":
+        if self.pools > 1 and self.fresh:
             raise InputError("fresh samples have no pools; leave out pools")
         if self.pools > 1 and self._takes_all:
             raise InputError("several unpaired pools need a pool_size below the size of the data")
@@ -69,6 +69,10 @@ class SamplingDesign:
     @property
     def paired(self) -> bool:
         return self.design == "paired"
+
+    @property
+    def fresh(self) -> bool:
+        return self.design == "fresh"
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -83,7 +87,7 @@ class SamplingDesign:
                 f"runs must be from {max(least, self.pools)} (at least {least}, and one "
                 f"for each pool) to {MAX_RUNS:,}, got {runs}"
             )
-        size = self.m if self.design == "fresh" else self.pool_size
+        size = self.m if self.fresh else self.pool_size
         check_size(runs * size, f"a log of {runs:,} runs and {size:,} examples")
         return runs
 
@@ -102,7 +106,7 @@ class SamplingDesign:
         if self.paired:
             chosen = 2 * np.arange(self.m) + rng.integers(2, size=self.m)
         else:
-            chosen = rng.choice(self.pool_size, self.m, replace=self.design == "fresh")
+            chosen = rng.choice(self.pool_size, self.m, replace=self.fresh)
         return Draw(index, index % self.pools, chosen, int(rng.integers(2**31)))
 
     def trajectory_rng(self, index: int) -> np.random.Generator:

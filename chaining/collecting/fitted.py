@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from chaining.collecting.data import LearnerData
-from chaining.collecting.design import SamplingDesign
 from chaining.collecting.losses import Loss, PredictionLoss
-from chaining.collecting.trainer import Trainer, WeightsOption
+from chaining.collecting.trainer import WeightsOption, evaluate
 from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.logs.limits import ONE_SPLIT
@@ -64,7 +63,7 @@ def from_cross_validation(
     )
     data = LearnerData.checked(X, y)
     _check_splits(trained, tested, len(data))
-    return _log(models, trained, data, Loss.checked(loss, data.y, models[0]), weights)
+    return _runs_of(models, trained, data, Loss.checked(loss, data.y, models[0]), weights)
 
 
 def from_bagging(
@@ -107,8 +106,8 @@ def from_bagging(
         raise InputError("the ensemble was grown with `warm_start`, and has lost its early samples")
     data = LearnerData.checked(X if hasattr(X, "tocsr") else np.asarray(untensored(X)), y)
     columns = getattr(ensemble, "estimators_features_", [slice(None)] * len(models))
-    members = (_Member(ensemble, *parts) for parts in zip(models, columns, strict=True))
-    return _log(members, trained, data, Loss.checked(loss, data.y, ensemble), weights=False)
+    members = (_BaggedModel(ensemble, *parts) for parts in zip(models, columns, strict=True))
+    return _runs_of(members, trained, data, Loss.checked(loss, data.y, ensemble), weights=False)
 
 
 def from_bootstrap(counts: Any, **arrays: Any) -> Runs:
@@ -134,7 +133,7 @@ def from_bootstrap(counts: Any, **arrays: Any) -> Runs:
     return Runs(member=counts > 0, **arrays)
 
 
-class _Member:
+class _BaggedModel:
     """An ensemble's member, which sees some of the columns and knows classes by their numbers."""
 
     def __init__(self, ensemble: Any, model: Any, columns: Any) -> None:
@@ -156,7 +155,7 @@ class _Member:
         return self._model.decision_function(X[:, self._columns])
 
 
-def _log(
+def _runs_of(
     models: Iterable[Any],
     trained: Sequence[np.ndarray],
     data: LearnerData,
@@ -165,19 +164,16 @@ def _log(
 ) -> Runs:
     if len(trained) == 1:
         raise InputError(f"there is one split, and so one run. {ONE_SPLIT}")
-    member, stack = _masks(trained, len(data)), Stack(len(trained))
-    design = SamplingDesign.checked(
-        "unpaired", len(data), 1, None, 1, 0
-    )  # one pool, of all the data
+    member, stack = _member_of(trained, len(data)), Stack(len(trained))
     for index, (model, rows) in enumerate(zip(models, trained, strict=True)):
         pool = data.for_learner(model)
         try:
-            entry = Trainer(model, pool, design, loss, True, weights, {}).measured(model, rows)
+            entry = evaluate(model, pool, rows, loss, weights)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"the model of run {index} cannot be evaluated: {error}") from error
         stack.put(index, entry)
-    x = pool.pools(design)
-    return stack.finish(member=member, example=np.arange(len(data)), x=x, loss_name=loss.name)
+    example = np.arange(len(data))[None]  # one pool, of all the data
+    return stack.finish(member=member, example=example, x=pool.pools(example), loss_name=loss.name)
 
 
 def _check_splits(trained: list[np.ndarray], tested: list[np.ndarray], examples: int) -> None:
@@ -191,7 +187,7 @@ def _check_splits(trained: list[np.ndarray], tested: list[np.ndarray], examples:
         raise InputError(f"the splits are of {rows} rows, and X has {examples}; give that data")
 
 
-def _masks(splits: Sequence[np.ndarray], examples: int) -> np.ndarray:
+def _member_of(splits: Sequence[np.ndarray], examples: int) -> np.ndarray:
     masks = np.zeros((len(splits), examples), bool)
     for mask, rows in zip(masks, splits, strict=True):
         try:

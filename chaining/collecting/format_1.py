@@ -14,12 +14,12 @@ from chaining.collecting.fingerprint import digest, plain_parts
 from chaining.collecting.state import INCIDENTAL, instructions
 
 
-def fingerprint(thing: Any) -> str | None:
+def weak_fingerprint(thing: Any) -> str | None:
     home = getattr(getattr(thing, "func", thing), "__module__", None)
-    return digest(thing, partial(_parts, home=home))
+    return digest(thing, partial(_weak_parts, home=home))
 
 
-def _parts(thing: Any, home: str | None) -> Any:
+def _weak_parts(thing: Any, home: str | None) -> Any:
     """Functions are opened only in `home`, the learner's own module."""
     kind = type(thing).__qualname__
     match thing:
@@ -34,7 +34,7 @@ def _parts(thing: Any, home: str | None) -> Any:
         case CodeType():
             return thing.co_code, thing.co_consts, thing.co_names
         case FunctionType() if thing.__module__ == home:
-            return thing.__code__, thing.__defaults__, thing.__kwdefaults__, _inputs(thing)
+            return thing.__code__, thing.__defaults__, thing.__kwdefaults__, _outer_variables(thing)
         case FunctionType() | type() | ModuleType():
             return [thing.__name__]
     if hasattr(thing, "get_params"):
@@ -49,7 +49,7 @@ def _parts(thing: Any, home: str | None) -> Any:
     return [re.sub(r" at 0x[0-9a-fA-F]+", "", repr(thing))]
 
 
-def _inputs(function: FunctionType) -> dict[str, Any]:
+def _outer_variables(function: FunctionType) -> dict[str, Any]:
     """The outer variables that a function reads, without those that it assigns or appends to."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     outer = function.__globals__ | {name: cell.cell_contents for name, cell in cells}

@@ -51,7 +51,7 @@ def _unshadowed(path: str) -> str:
 
 def import_learner(path: str, params: list[str]) -> Any:
     """A class, an estimator or a function, with its KEY=VALUE parameters set."""
-    found, values = import_object(path), dict(map(_parameter, params))
+    found, values = import_object(path), dict(map(_key_and_value, params))
     if not values and not isinstance(found, type):
         return found
     try:
@@ -69,7 +69,7 @@ def send_local_modules() -> None:
             cloudpickle.register_pickle_by_value(module)
 
 
-def _parameter(text: str) -> tuple[str, Any]:
+def _key_and_value(text: str) -> tuple[str, Any]:
     """The value is a Python literal, or else the text itself."""
     key, equals, value = text.partition("=")
     if not equals:

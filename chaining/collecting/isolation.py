@@ -27,11 +27,11 @@ def isolated(work: Callable[[], Returned], seed: int) -> Returned:
     library that the work itself imports escapes both, and then the work is done again.
     """
     with _GLOBAL_STATE:
-        had_torch, known = "torch" in sys.modules, _thread_pools().lib_controllers
+        had_torch, known = "torch" in sys.modules, _loaded_pools().lib_controllers
         with _seeded(seed), _on_one_thread():
             result = work()
         files = {pool.filepath for pool in known}
-        new = [pool for pool in _thread_pools().lib_controllers if pool.filepath not in files]
+        new = [pool for pool in _loaded_pools().lib_controllers if pool.filepath not in files]
         escaped = any(pool.num_threads != 1 for pool in new)
         return isolated(work, seed) if escaped or had_torch != ("torch" in sys.modules) else result
 
@@ -56,7 +56,7 @@ def _on_one_thread() -> Iterator[None]:
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
         stack.enter_context(parallel_config(backend="sequential"))
-        stack.enter_context(_thread_pools().limit(limits=1))
+        stack.enter_context(_loaded_pools().limit(limits=1))
         if CORES_VARIABLE in os.environ:
             stack.callback(os.environ.update, {CORES_VARIABLE: os.environ[CORES_VARIABLE]})
         else:
@@ -65,7 +65,7 @@ def _on_one_thread() -> Iterator[None]:
         yield
 
 
-def _thread_pools() -> ThreadpoolController:
+def _loaded_pools() -> ThreadpoolController:
     return _pools_among(len(sys.modules))
 
 

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from chaining.arguments import Seed
-from chaining.collecting import entries, format_1
+from chaining.collecting import entries
 from chaining.collecting.data import LearnerData, as_targets
 from chaining.collecting.design import Draw, SamplingDesign
 from chaining.collecting.fingerprint import fingerprint
+from chaining.collecting.format_1 import weak_fingerprint
 from chaining.collecting.run import Run
 from chaining.collecting.sharing import Claims, Pending
 from chaining.errors import InputError
@@ -22,12 +23,12 @@ from chaining.logs import Runs
 from chaining.logs.folder import PLAN, Folder
 from chaining.logs.limits import MIN_RUNS, MIN_SIGNAL_RUNS
 from chaining.logs.shapes import PER_STEP, as_name
-from chaining.logs.signals import LIMITS, SUMS
-from chaining.logs.stack import NumberedRun, RunEntry, check_alike
+from chaining.logs.signals import SIGNALS, SUMS
+from chaining.logs.stack import RunEntry, check_alike
 
 
 class Recorder:
-    """Draws each run's training set and saves its results. Many processes can share `out`.
+    """MaskFindings each run's training set and saves its results. Many processes can share `out`.
 
     Args:
         out: The folder that takes each run as it ends. The same arguments resume it.
@@ -78,7 +79,7 @@ class Recorder:
         begun = Folder.open(Path(out)).settings if Path(out, PLAN).exists() else {}
         plan = design_.settings | {"data": _hashed(x, begun.get("data"))}
         for key, value in (settings or {}).items():
-            plan[f"settings.{key}"] = _plain(key, value, begun.get(f"settings.{key}"))
+            plan[f"settings.{key}"] = _setting_text(key, value, begun.get(f"settings.{key}"))
         if label is not None:
             shared["label"] = _labels_of(label, design_)
             plan["label"] = fingerprint(shared["label"])
@@ -89,7 +90,6 @@ class Recorder:
         self._folder.start(shared)
         self._claims = Claims(self._folder)
         self._offered: set[int] = set()  # by `pending`, and not yet run here
-        self._first: NumberedRun | None = None
 
     def pending(self) -> list[int]:
         """The runs that have not finished, those that failed included.
@@ -125,21 +125,17 @@ class Recorder:
         self._claims.wait()
         return self._folder.load()
 
-    def _earlier(self) -> NumberedRun | None:
-        self._first = self._first or next(self._folder.finished(), None)
-        return self._first
-
     def _check_run(self, index: int, entry: RunEntry) -> None:
-        if self._folder.runs < MIN_RUNS and not entry.keys() & LIMITS:
+        if self._folder.runs < MIN_RUNS and not entry.keys() & SIGNALS:
             raise InputError(f"runs must be from {MIN_RUNS}, unless they record noisy steps")
-        if earlier := self._earlier():
+        if earlier := self._folder.sample_run():
             check_alike(earlier, (index, entry))
 
     def _check_record(self, draw: Draw, step: float | None, measured: RunEntry) -> None:
         """Refuse a checkpoint that the earlier runs lack, before more training is spent."""
-        if (earlier := self._earlier()) is None:
-            return
         found = entries.entry(self._design, draw, measured, self._pools)
+        if (earlier := self._folder.sample_run()) is None:
+            return
         expected = {name: array for name, array in earlier[1].items() if name not in SUMS}
         if step is not None and step in (steps := list(expected.get("step", ()))):
             del expected["step"]
@@ -151,12 +147,12 @@ class Recorder:
 
 def _hashed(value: Any, stored: str | None) -> str | None:
     """The value's hash. A folder of format 1 keeps its `stored` one, if the value matches it."""
-    return stored if stored and stored == format_1.fingerprint(value) else fingerprint(value)
+    return stored if stored and stored == weak_fingerprint(value) else fingerprint(value)
 
 
-def _plain(key: str, value: Any, stored: str | None) -> str:
+def _setting_text(key: str, value: Any, stored: str | None) -> str:
     """A setting as text that is the same in every process."""
-    if isinstance(value, np.generic) and stored not in (repr(value), format_1.fingerprint(value)):
+    if isinstance(value, np.generic) and stored not in (repr(value), weak_fingerprint(value)):
         value = value.item()
     text = repr(value) if isinstance(value, str | int | float | None) else _hashed(value, stored)
     if text is None:
@@ -166,8 +162,8 @@ def _plain(key: str, value: Any, stored: str | None) -> str:
 
 def _labels_of(label: Any, design: SamplingDesign) -> np.ndarray:
     """(G, N) the labels of each pool."""
-    labels = as_targets("`label`", label)
-    if design.design == "fresh":
+    labels = as_targets("label", label)
+    if design.fresh:
         raise InputError("fresh samples log no predictions, so leave out `label`")
     if labels.shape != (design.examples,):
         raise InputError(f"`label` needs one entry for each of the {design.examples} examples")
@@ -178,6 +174,6 @@ def _pools_of(x: Any, design: SamplingDesign) -> np.ndarray:
     data = LearnerData.checked(x, None)
     if len(data) != design.examples:
         raise InputError(f"mismatched lengths: x has {len(data)} rows, not {design.examples}")
-    if (pools := data.pools(design)) is None:
+    if (pools := data.pools(design.all_pools(), design.fresh)) is None:
         raise InputError("x is too large for the log, or not a dense array of finite numbers")
     return pools

@@ -77,7 +77,7 @@ class Run:
         step = None if step is None else number("step", untensored(step))
         if self._records and (step is None or {step, None} & self._records.keys()):
             raise InputError("record once per run, or once per checkpoint with a new `step` each")
-        measured = entries.measurement(self._design, loss, pred, w)
+        measured = entries.measurement(len(self.pool), loss, pred, w)
         first = next(iter(self._records.values()), measured)
         if _shapes(measured) != _shapes(first):
             raise InputError(f"step {step:g} has {_shapes(measured)}, the first {_shapes(first)}")

@@ -34,7 +34,7 @@ class _Blank(ABC):
 
 def _class_notes() -> set[str]:
     """The names that this Python adds to a class on its own, as it is defined, read and copied."""
-    inspect.get_annotations(_Blank)
+    inspect.get_annotations(_Blank)  # each of these two calls caches something on the class
     copy.copy(_Blank())
     from_source = {"__module__", "__abstractmethods__", "__static_attributes__"}
     return vars(_Blank).keys() - from_source
@@ -68,7 +68,7 @@ class _Pickler(cloudpickle.Pickler):
         """Replace values by their content, since pickle writes a repeated object as a reference."""
         kind = type(thing)
         if kind in (str, bytes) or isinstance(thing, np.dtype):
-            return _number(repr(thing).encode())
+            return _integer_hash(repr(thing).encode())
         if kind is tuple:
             return list(thing)
         if kind in (set, frozenset):
@@ -76,7 +76,7 @@ class _Pickler(cloudpickle.Pickler):
         if kind is CodeType:
             return thing.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
         if kind in (np.ndarray, np.memmap) and not thing.dtype.hasobject:
-            return _number(joblib.hash(np.asarray(thing, order="C")).encode())
+            return _integer_hash(joblib.hash(np.asarray(thing, order="C")).encode())
         if is_tensor(thing):
             return [str(thing.dtype), thing.requires_grad, untensored(thing)]
         return None
@@ -102,7 +102,8 @@ class _Pickler(cloudpickle.Pickler):
                 content = [type(thing), _without(state, INCIDENTAL)]
             case _:
                 return super().reducer_override(thing)
-        return object, (), content  # as state, so that the content may refer back to the thing
+        # Pickle writes an object's state after the object, so the content may refer back to it.
+        return object, (), content
 
     def _is_own(self, module: str | None) -> bool:
         if module in (self._home, "__main__"):
@@ -138,5 +139,5 @@ def _without(names: Any, left_out: Collection[str]) -> list[Any]:
     return [(name, names[name]) for name in sorted(names) if name not in left_out]
 
 
-def _number(data: bytes) -> int:
+def _integer_hash(data: bytes) -> int:
     return int.from_bytes(hashlib.sha256(data).digest())

@@ -8,7 +8,7 @@ import numpy as np
 
 from chaining.arguments import count, number
 from chaining.errors import InputError
-from chaining.logs.signals import LIMITS, ROUNDING
+from chaining.logs.signals import LIMIT_SLACK, SIGNAL_LIMITS, SIGNALS
 from chaining.logs.stack import RunEntry
 from chaining.logs.tensors import untensored
 
@@ -72,6 +72,7 @@ class Trajectory:
         self._sums = self._sums or {
             name: np.zeros(self._m if name == "pair_signal" else ()) for name in terms
         }
+        # Only a step on the batch that `batches` has just given is known to belong to its epoch.
         if pair_limit is not None and self._unused and np.array_equal(pairs, self._unused[0]):
             terms["pair_signal_limit"] = self._unused[1].added(terms["pair_signal_limit"])
         self._unused = None
@@ -79,17 +80,17 @@ class Trajectory:
             self._sums[name][pairs if name == "pair_signal" else ...] += term
 
     def _check(self, terms: dict[str, np.ndarray]) -> None:
-        if not terms.keys() & LIMITS:
+        if not terms.keys() & SIGNALS:
             raise InputError("a noisy step needs `change` or `pair_changes`")
         if self._sums and terms.keys() != self._sums.keys():
             raise InputError(
                 f"this step adds to {sorted(terms)}, and earlier ones to {sorted(self._sums)}; a "
                 "sum that misses a step gives no bound"
             )
-        for name, limit in LIMITS.items():
+        for name, limit in zip(SIGNALS, SIGNAL_LIMITS, strict=True):
             if limit in terms and name not in terms:
                 raise InputError(f"this step gives the limit of `{name}`, but not its change")
-            if limit in terms and terms[name].max(initial=0) > terms[limit] * (1 + ROUNDING):
+            if limit in terms and terms[name].max(initial=0) > terms[limit] * (1 + LIMIT_SLACK):
                 raise InputError(f"this step's change for `{name}` is above its limit")
 
 

@@ -80,21 +80,21 @@ def _reproduces(scores: np.ndarray, output: np.ndarray, classes: Any, precision:
     slack = precision * np.abs(scores).max()
     if output.dtype.kind in "biuf":
         with np.errstate(all="ignore"):
-            for values in _readings(scores):
+            for values in _link_values(scores):
                 error = slack + precision * np.abs(output).max()
                 if values.shape == output.shape and np.abs(values - output).max() <= error:
                     return True
     if np.ndim(classes) != 1 or output.shape[1] != 1:
         return False
     chosen = output == np.asarray(classes)
-    for merits in _merits(scores, len(classes)):
-        best = merits >= merits.max(axis=1, keepdims=True) - slack
-        if merits.shape == chosen.shape and (best & chosen).any(axis=1).all():
+    for each in _class_scores(scores, len(classes)):
+        best = each >= each.max(axis=1, keepdims=True) - slack
+        if each.shape == chosen.shape and (best & chosen).any(axis=1).all():
             return True
     return False
 
 
-def _readings(scores: np.ndarray) -> Iterator[np.ndarray]:
+def _link_values(scores: np.ndarray) -> Iterator[np.ndarray]:
     """The numbers that scores can stand for, by the usual link functions."""
     yield scores
     yield np.exp(scores)
@@ -104,7 +104,7 @@ def _readings(scores: np.ndarray) -> Iterator[np.ndarray]:
     yield special.softmax(special.log_expit(scores), axis=1)  # each class against the rest
 
 
-def _merits(scores: np.ndarray, classes: int) -> Iterator[np.ndarray]:
+def _class_scores(scores: np.ndarray, classes: int) -> Iterator[np.ndarray]:
     """Numbers that are greatest at the predicted class."""
     yield _one_per_class(scores)
     if classes > 2 and scores.shape[1] == classes * (classes - 1) // 2:  # each pair has a vote

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from chaining.errors import InputError
+
+STALE_SECONDS = 3600  # a draft that nobody has written to for this long has lost its writer
 
 
 def check_replaceable(path: Path) -> None:
@@ -42,6 +45,14 @@ def atomic_file(
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def remove_stale_drafts(folder: Path) -> None:
+    """Delete what `atomic_file` left behind in processes that were killed."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}.part"):
+        with suppress(OSError):  # it has just been published, or is not ours to delete
+            if time.time() - draft.stat().st_mtime > STALE_SECONDS:
+                draft.unlink()
 
 
 def create_once(path: Path, content: bytes) -> bool:

@@ -10,33 +10,33 @@ from estimators.arrays.labels import label_codes, one_member
 
 IMPOSSIBLE = 1e-9  # a pattern in the order of masks counts only if its chance is below this
 UNLIKELY = 1e-3  # independent runs are put in one block with about this probability
-REACH = 2048  # the folds of one partition are looked for within this many runs
+FOLD_DISTANCE = 2048  # the folds of one partition are looked for within this many runs
 MAX_EXCESS_MISSES = 3  # the search for folds ends once misses outnumber finds by this many
 
 
 def mask_blocks(member: np.ndarray, pools: np.ndarray, paired: bool) -> np.ndarray:
     """One code per run, shared where masks are repeated, complementary or disjoint by design."""
-    blocks, shared = _blocks_in_pools(member, pools, paired), _shared(member, pools, paired)
-    if not paired:
-        blocks = merged(
-            blocks, folds(~member if 2 * np.count_nonzero(member) >= member.size else member, pools)
-        )
-    return blocks if shared is None else merged(blocks, shared)
+    blocks = _blocks_in_pools(member, pools, paired)
+    if not paired:  # the folds are the smaller side of each mask
+        parts = ~member if 2 * np.count_nonzero(member) >= member.size else member
+        blocks = merged_blocks(blocks, fold_blocks(parts, pools))
+    shared = _blocks_across_pools(member, pools, paired)
+    return blocks if shared is None else merged_blocks(blocks, shared)
 
 
-def folds(parts: np.ndarray, pools: np.ndarray, level: float = UNLIKELY) -> np.ndarray:
+def fold_blocks(parts: np.ndarray, pools: np.ndarray, level: float = UNLIKELY) -> np.ndarray:
     """One code per run, shared by runs whose (R, N) `parts` are disjoint beyond chance."""
     order = np.argsort(pools, kind="stable")
     ends = np.searchsorted(pools[order], pools[order], side="right")
     packed, runs, n = np.packbits(parts, axis=1)[order], len(parts), parts.shape[1]
     bits = cache(lambda run: int.from_bytes(packed[run].tobytes()))
-    first = np.arange(runs)
+    first = np.arange(runs)  # for each run, the first of its block
 
     def disjoint(start: int) -> Iterator[tuple[int, float]]:
-        """The later runs that fit beside this one, each with minus the log of its chance."""
+        """Later runs whose parts avoid those so far, each with −log of the chance of that."""
         taken, free, last = bits(start), n - bits(start).bit_count(), start
         for run in range(start + 1, ends[start]):
-            if run > last + REACH or not free:
+            if run > last + FOLD_DISTANCE or not free:
                 return
             if first[run] == run and not taken & bits(run):
                 size = bits(run).bit_count()
@@ -57,7 +57,7 @@ def folds(parts: np.ndarray, pools: np.ndarray, level: float = UNLIKELY) -> np.n
     return label_codes(order[first][np.argsort(order)])
 
 
-def merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def merged_blocks(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The finest partition in which runs that share either code are together."""
     if second.max() + 1 == len(second):
         return first
@@ -75,19 +75,19 @@ def _blocks_in_pools(member: np.ndarray, pools: np.ndarray, paired: bool) -> np.
         return repeats
     # Short masks often coincide by chance, so ask whether each is followed by its complement.
     runs = np.arange(len(member))
-    improbable = len(runs) // 2 * log_masks(member, paired) > -math.log(IMPOSSIBLE)
+    improbable = len(runs) // 2 * log_mask_count(member, paired) > -math.log(IMPOSSIBLE)
     alternating = np.array_equal(pools[::2], pools[1::2]) and (member[::2] != member[1::2]).all()
     return runs // 2 if improbable and alternating else runs
 
 
-def _shared(member: np.ndarray, pools: np.ndarray, paired: bool) -> np.ndarray | None:
+def _blocks_across_pools(member: np.ndarray, pools: np.ndarray, paired: bool) -> np.ndarray | None:
     """Codes of the masks in the whole log, or None unless its pools use the same ones."""
     sizes = np.bincount(pools)
     if len(sizes) == 1:
         return None
     if (sizes == sizes[0]).all():  # every pool may list the same masks in the same order
         rows = np.argsort(pools, kind="stable").reshape(len(sizes), -1)
-        improbable = rows[1:].size * log_masks(member, paired) > -math.log(IMPOSSIBLE)
+        improbable = rows[1:].size * log_mask_count(member, paired) > -math.log(IMPOSSIBLE)
         if improbable and all(np.array_equal(member[each], member[rows[0]]) for each in rows[1:]):
             return np.argsort(rows, axis=None) % sizes[0]
     in_pool = mask_codes(member, pools)
@@ -96,7 +96,7 @@ def _shared(member: np.ndarray, pools: np.ndarray, paired: bool) -> np.ndarray |
     return None if repeats is None else repeats[in_pool]
 
 
-def log_masks(member: np.ndarray, paired: bool) -> float:
+def log_mask_count(member: np.ndarray, paired: bool) -> float:
     """The log of the number of masks that the design can draw."""
     n = member.shape[1]
     return n / 2 * math.log(2) if paired else _log_choose(n, np.count_nonzero(member) / len(member))
@@ -108,16 +108,18 @@ def _log_choose(n: float, m: float) -> float:
 
 def _repeats(member: np.ndarray, pools: np.ndarray, paired: bool) -> np.ndarray | None:
     """Codes of the masks up to complement, or None if chance explains those that coincide."""
-    by_chance = 2 * _couples(pools) * math.exp(-log_masks(member, paired))
+    by_chance = 2 * _equal_pairs(pools) * math.exp(-log_mask_count(member, paired))
     if by_chance > len(member) / 8 or pools.max() + 1 == len(member):
         return None
     repeats = mask_codes(member, pools)
-    found = _couples(repeats)
+    found = _equal_pairs(repeats)
     if found <= 2 * by_chance:
         return None
     from scipy.special import pdtrc
 
-    return _by_first_use(repeats) if pdtrc(found - 1, by_chance) < UNLIKELY else None
+    if pdtrc(found - 1, by_chance) >= UNLIKELY:
+        return None
+    return label_codes(np.unique(repeats, return_index=True)[1][repeats])  # in order of first use
 
 
 def mask_codes(member: np.ndarray, pools: np.ndarray) -> np.ndarray:
@@ -136,11 +138,7 @@ def column_codes(bits: np.ndarray) -> np.ndarray:
     return row_codes(np.packbits(bits.T, axis=1))
 
 
-def _couples(labels: np.ndarray) -> int:
+def _equal_pairs(labels: np.ndarray) -> int:
     """How many unordered pairs of runs share a label."""
     sizes = np.bincount(labels)
     return int(sizes @ (sizes - 1)) // 2
-
-
-def _by_first_use(labels: np.ndarray) -> np.ndarray:
-    return label_codes(np.unique(labels, return_index=True)[1][labels])

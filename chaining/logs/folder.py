@@ -16,12 +16,12 @@ import numpy as np
 
 from chaining.errors import InputError
 from chaining.logs import npz
-from chaining.logs.atomic import atomic_file, create_once
+from chaining.logs.atomic import atomic_file, create_once, remove_stale_drafts
 from chaining.logs.limits import MIN_RUNS, MIN_SIGNAL_RUNS
 from chaining.logs.reading import access_reported, damage_reported
 from chaining.logs.runs import Runs
 from chaining.logs.shapes import AXES, PER_POOL
-from chaining.logs.signals import LIMITS
+from chaining.logs.signals import SIGNALS
 from chaining.logs.stack import NumberedRun, RunEntry, Stack
 
 PLAN = "plan.json"
@@ -32,7 +32,7 @@ POOL_NAMES = (*PER_POOL, "loss_name")
 RUN_NAMES = (*(name for name in AXES if name not in PER_POOL), "plan")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Folder:
     """`plan.json`, `pools.npz`, and for each run `run-N.npz`, or `run-N.failed` with its error."""
 
@@ -41,6 +41,7 @@ class Folder:
     settings: dict[str, Any]  # whatever makes runs comparable
     format: int = npz.NEWEST_FORMAT  # of its plan
     _sound: set[int] = field(default_factory=set, compare=False)  # runs known to be readable
+    _sample: NumberedRun | None = field(default=None, init=False, compare=False)
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -78,6 +79,7 @@ class Folder:
         if planned < self.runs:
             with atomic_file(self.path / PLAN) as file:
                 file.write(self._plan)
+        remove_stale_drafts(self.path)
 
     def check_resumable(self) -> int:
         """The number of runs planned by whoever started this folder with the same settings."""
@@ -89,13 +91,19 @@ class Folder:
             if old.settings.get(key) != self.settings.get(key)
         ]
         if changes:
-            raise self._mismatch("; ".join(changes))
+            raise self.mismatch("; ".join(changes))
         return old.runs
 
     def check_examples(self, x: Any) -> None:
         """Refuse other pools than those that are stored, if there are any."""
         if not np.array_equal(self._shared().get("x", x), x):
-            raise self._mismatch(f"the examples differ from those in {POOLS}")
+            raise self.mismatch(f"the examples differ from those in {POOLS}")
+
+    def mismatch(self, cause: str, advice: str = "") -> InputError:
+        return InputError(
+            f"cannot resume {self.path} with other data or settings: {cause}. "
+            f"Nothing was overwritten; choose a new folder{advice}"
+        )
 
     def is_finished(self, index: int) -> bool:
         """Whether the run is there and can be read. A damaged one is set aside, to be repeated."""
@@ -117,6 +125,11 @@ class Folder:
     def finished(self) -> Iterator[NumberedRun]:
         """The finished runs, which need not be the first ones."""
         return ((i, self.read(i)) for i in self._listed("npz") if self.is_finished(i))
+
+    def sample_run(self) -> NumberedRun | None:
+        """A finished run, if there is one, which new runs must be alike to."""
+        self._sample = self._sample or next(self.finished(), None)
+        return self._sample
 
     def read(self, index: int) -> RunEntry:
         file = self._file(index, "npz")
@@ -148,7 +161,7 @@ class Folder:
             stack.put(index, entry)
         with _resuming_advised():
             shared = self._shared()
-        if not (self.path / POOLS).exists() and self._may_share():
+        if not (self.path / POOLS).exists() and self._expects_pools():
             warnings.warn(
                 f"{self.path} has no {POOLS}, so the log lacks any `x`, `example`, `label` and "
                 "`loss_name` that it had, and the bounds that need them. Resume the folder to "
@@ -162,14 +175,8 @@ class Folder:
         plan = {"format": npz.NEWEST_FORMAT, "runs": self.runs, "settings": self.settings}
         return json.dumps(plan, indent=2).encode()
 
-    def _mismatch(self, cause: str) -> InputError:
-        return InputError(
-            f"cannot resume {self.path} with other data or settings: {cause}. "
-            "Nothing was overwritten; choose a new folder"
-        )
-
-    def _may_share(self) -> bool:
-        """Folders of formats 1 and 2 have no `pools.npz` if there was nothing to put in it."""
+    def _expects_pools(self) -> bool:
+        """Formats 1 and 2 wrote no `pools.npz` if there was nothing to put in it."""
         pooled = self.settings.get("design") != "fresh" and self.settings.get("data") != NO_DATA
         named = bool(self.settings.keys() & {"label", "loss_name", "tag"})
         return self.format > 2 or pooled or named
@@ -200,7 +207,7 @@ class Folder:
 
     def _report_unfinished(self, ready: int) -> None:
         state = f"{self.path} is unfinished: run {ready} of the {self.runs} planned is missing"
-        if ready < MIN_SIGNAL_RUNS or (ready < MIN_RUNS and not self.read(0).keys() & LIMITS):
+        if ready < MIN_SIGNAL_RUNS or (ready < MIN_RUNS and not self.read(0).keys() & SIGNALS):
             raise InputError(f"{state}, which leaves too few runs before it; resume it")
         warnings.warn(f"{state}, so only the {ready} runs before it are used", stacklevel=4)
 

@@ -10,10 +10,10 @@ from chaining.logs import chance
 from chaining.logs.blocks import (
     IMPOSSIBLE,
     column_codes,
-    folds,
-    log_masks,
+    fold_blocks,
+    log_mask_count,
     mask_blocks,
-    merged,
+    merged_blocks,
     row_codes,
 )
 from chaining.logs.limits import MIN_RUNS, ONE_SPLIT
@@ -23,14 +23,14 @@ from estimators.arrays.labels import label, one_member
 LEVEL = 1e-6 / 6
 # An example with a very high or low rate can pass for a fixed one. So once fixed examples are
 # left out, the rates of the rest are tested at this more sensitive level.
-SECOND_LOOK = 0.05
-MAX_RUNS = 4096  # of a longer log, only this many evenly spaced runs are tested
-MAX_POOLS = 32  # the largest pools are tested one by one, and then all runs together
+TRIMMED_LEVEL = 0.05
+MAX_TESTED_RUNS = 4096  # of a longer log, only this many evenly spaced runs are tested
+MAX_TESTED_POOLS = 32  # the largest pools are tested one by one, and then all runs together
 DRAW_AFRESH = "the bounds need each run's training set drawn at random from its pool"
 
 
 @dataclass(frozen=True)
-class Draws:
+class MaskFindings:
     """How a log's runs were drawn. N counts only the examples that were drawn at random."""
 
     blocks: np.ndarray  # (R,) codes, shared by runs that are not independent
@@ -56,9 +56,9 @@ class Draws:
         return notes
 
 
-def checked_draws(
+def check_masks(
     member: np.ndarray, pools: np.ndarray, paired: bool, block: np.ndarray | None
-) -> Draws:
+) -> MaskFindings:
     """Find what the masks hold fixed or tie together, and refuse what no random draw would give."""
     if paired:
         _check_pairs(member)
@@ -70,9 +70,9 @@ def checked_draws(
         member = member.take(columns, axis=1)
         _check_both_sides(member, " that changes sides, as in a time series split")
     blocks = mask_blocks(member, pools, paired)
-    blocks = blocks if block is None else merged(block, blocks)
-    clusters = _Checker(member, paired, blocks, columns, trimmed).clusters(pools)
-    return Draws(blocks, columns, clusters, int(never.sum()), int(always.sum()))
+    blocks = blocks if block is None else merged_blocks(block, blocks)
+    clusters = _ChanceTests(member, paired, blocks, columns, trimmed).clusters(pools)
+    return MaskFindings(blocks, columns, clusters, int(never.sum()), int(always.sum()))
 
 
 def _fixed(member: np.ndarray, pools: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,8 +82,11 @@ def _fixed(member: np.ndarray, pools: np.ndarray) -> tuple[np.ndarray, np.ndarra
         return never, always
     distinct = one_member(row_codes(np.packbits(member, axis=1)))
     rates = np.count_nonzero(member, axis=1)[distinct] / member.shape[1]
-    # In a cross-validation no example is constant by chance. It takes three masks to tell one.
-    if len(distinct) > 2 and folds(~member[:, ~never], pools, IMPOSSIBLE).max() + 1 < len(member):
+    # A cross-validation holds out every example once, so a constant column there is no accident.
+    # Two masks that are disjoint would not show that it is one.
+    if len(distinct) > 2 and fold_blocks(~member[:, ~never], pools, IMPOSSIBLE).max() + 1 < len(
+        member
+    ):
         return never, always
     return (
         never & (chance.of_constant_columns(never, 1 - rates) < LEVEL / 2),
@@ -92,7 +95,7 @@ def _fixed(member: np.ndarray, pools: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 @dataclass(frozen=True)
-class _Checker:
+class _ChanceTests:
     member: np.ndarray
     paired: bool
     blocks: np.ndarray
@@ -100,9 +103,9 @@ class _Checker:
     trimmed: bool  # fixed examples were left out
 
     def clusters(self, pools: np.ndarray) -> np.ndarray | None:
-        """The examples that move together. All else about the masks must look like chance."""
+        """Codes of the examples that share one bit. Any other pattern in the masks is refused."""
         sizes = np.bincount(pools)
-        largest = np.argsort(-sizes, kind="stable")[: MAX_POOLS * (len(sizes) > 1)]
+        largest = np.argsort(-sizes, kind="stable")[: MAX_TESTED_POOLS * (len(sizes) > 1)]
         largest = largest[sizes[largest] >= MIN_RUNS]
         share = 1 / (len(largest) + 1)
         found = [self._checked(pools == pool, share, f" of pool {pool}") for pool in largest]
@@ -119,12 +122,12 @@ class _Checker:
         codes = self._codes(member) if clustered else None
         balanced = not np.ptp(member.sum(axis=0, dtype=np.int32))
         independent = _firsts(blocks)
-        member = member[independent[:: 1 + len(independent) // MAX_RUNS]]
+        member = member[independent[:: 1 + len(independent) // MAX_TESTED_RUNS]]
         if codes is not None:  # one example or pair stands for each cluster
             kept = np.add.outer(_firsts(codes), range(1 + self.paired)).ravel()
             member, columns = member[:, kept], columns[kept]
         if not balanced:
-            _check_rates(member, share * (SECOND_LOOK if self.trimmed else LEVEL), columns, where)
+            _check_rates(member, share * (TRIMMED_LEVEL if self.trimmed else LEVEL), columns, where)
         _check_examples_move_apart(member[:, :: 1 + self.paired], share * LEVEL, where)
         return codes
 
@@ -194,7 +197,7 @@ def _check_masks_vary(member: np.ndarray, pools: np.ndarray, paired: bool) -> No
     sizes = np.bincount(pools)
     first = np.unique(pools, return_index=True)[1]
     varies = np.bincount(pools, (packed != packed[first[pools]]).any(axis=1)) > 0
-    improbable = (sizes - 1) * log_masks(member, paired) > math.log(len(sizes) / IMPOSSIBLE)
+    improbable = (sizes - 1) * log_mask_count(member, paired) > math.log(len(sizes) / IMPOSSIBLE)
     if (constant := improbable & ~varies).any():
         raise InputError(
             f"`member` is constant in pool {constant.argmax()}, the same mask in every run; "

@@ -1,5 +1,6 @@
 """NumPy's files, `.npz` and `.npy`, read without unpickling and without trusting their headers."""
 
+import io
 import math
 import os
 import zipfile
@@ -50,7 +51,7 @@ def read(path: Path, names: tuple[str, ...] = FILE_NAMES) -> dict[str, np.ndarra
 
 def read_folder(path: Path) -> dict[str, np.ndarray]:
     """The arrays of a folder with one `.npy` each."""
-    files = {file.stem: partial(file.open, "rb") for file in path.glob("[!.]*.npy")}
+    files = {file.stem: partial(io.FileIO, file) for file in path.glob("[!.]*.npy")}
     with damage_reported(path, "a NumPy file"):
         return _read_arrays(path, files, FILE_NAMES)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from chaining.errors import InputError
 from chaining.logs import npz
-from chaining.logs.masks import Draws, checked_draws
+from chaining.logs.masks import MaskFindings, check_masks
 from chaining.logs.shapes import AXES, PER_STEP, as_flag, as_name, normalise, with_dense_codes
 from chaining.logs.signals import SUMS, check_signals
 from estimators.arrays.labels import label_codes
@@ -87,9 +87,9 @@ class Runs:
             if self.paired:
                 raise InputError("the log is `paired` but has no `member`")
             blocks = np.arange(len(self)) if self.block is None else self.block
-            vars(self).update(_draws=Draws(blocks, columns=np.arange(0)))
+            vars(self).update(_draws=MaskFindings(blocks, columns=np.arange(0)))
             return
-        vars(self).update(_draws=checked_draws(self.member, self.pools, self.paired, self.block))
+        vars(self).update(_draws=check_masks(self.member, self.pools, self.paired, self.block))
         check_signals(self.arrays, self.paired)
         if self.s is not None and self.s.shape[1] != self.m:
             raise InputError(
@@ -124,7 +124,7 @@ class Runs:
         return np.zeros(len(self), np.intp) if self.group is None else self.group
 
     @property
-    def draws(self) -> Draws:
+    def draws(self) -> MaskFindings:
         """What the check of the design found."""
         return vars(self)["_draws"]
 
@@ -181,7 +181,7 @@ class Runs:
         """The fields that are set and are no arrays."""
         return {name: value for name in npz.SETTINGS if (value := getattr(self, name))}
 
-    def _unchecked(self, arrays: dict[str, Any], draws: Draws) -> Self:
+    def _unchecked(self, arrays: dict[str, Any], draws: MaskFindings) -> Self:
         runs = object.__new__(type(self))
         vars(runs).update(dict.fromkeys(AXES) | arrays | self._settings, _draws=draws)
         return runs

@@ -6,7 +6,7 @@ import numpy as np
 
 from chaining.errors import InputError
 from chaining.logs.limits import MIN_RUNS, MIN_SIGNAL_RUNS, ONE_SPLIT, check_size
-from chaining.logs.signals import LIMITS, SUMS
+from chaining.logs.signals import SIGNAL_LIMITS, SIGNALS, SUMS
 from chaining.logs.tensors import untensored
 from estimators.arrays.labels import label_codes
 
@@ -33,15 +33,9 @@ AXES = {
 AXIS_NAMES = {"T": "checkpoints", "R": "runs", "N": "examples", "G": "pools"}
 PER_STEP = ("w", "train_loss", "test_loss", "loss", "pred", *SUMS)
 PER_POOL = ("x", "label", "example")
+# An array can be in a log only beside this other one.
 NEEDS = {
-    "loss": "member",
-    "pred": "member",
-    "x": "member",
-    "label": "member",
-    "example": "member",
-    "group": "member",
-    "signal": "member",
-    "pair_signal": "member",
+    **dict.fromkeys(("loss", "pred", *PER_POOL, "group", *SIGNALS), "member"),
     "signal_limit": "signal",
     "pair_signal_limit": "pair_signal",
     "train_loss": "test_loss",
@@ -51,12 +45,12 @@ NEEDS = {
 
 def normalise(given: dict[str, Any]) -> dict[str, np.ndarray]:
     """Check types, values and shapes. An array is copied only where its type must change."""
-    _check_names(given)
-    arrays = {name: _as_array(name, given[name]) for name in AXES if name in given}
-    named = "label" in arrays and _is_text(arrays["label"])
+    _check_complete(given)
+    arrays = {name: _rectangular(name, given[name]) for name in AXES if name in given}
+    named_classes = "label" in arrays and _is_text(arrays["label"])
     arrays |= _shared_class_codes(arrays)
     arrays = {
-        name: _identifiers(array) if name == "example" else as_numeric(name, array)
+        name: _checked_examples(array) if name == "example" else as_numeric(name, array)
         for name, array in arrays.items()
     }
     if "member" in arrays and arrays["member"].ndim == 1:
@@ -67,12 +61,12 @@ def normalise(given: dict[str, Any]) -> dict[str, np.ndarray]:
             array = _with_pool_axis(array, lengths["N"][0], "group" in arrays)
         elif name in PER_POOL:
             array = np.atleast_2d(array)
-        elif name in LIMITS.values() and array.ndim == 0 and "step" in arrays:
+        elif name in SIGNAL_LIMITS and array.ndim == 0 and "step" in arrays:
             array = np.full(lengths["T"][0], array)
         axes = "T" * (name in PER_STEP and "step" in arrays) + AXES[name]
-        arrays[name] = _shaped(name, array, axes, lengths)
+        arrays[name] = _with_axes(name, array, axes, lengths)
         check_finite(name, arrays[name], axes)
-    needed = MIN_SIGNAL_RUNS if arrays.keys() & LIMITS else MIN_RUNS
+    needed = MIN_SIGNAL_RUNS if arrays.keys() & SIGNALS else MIN_RUNS
     if lengths["R"][0] == 1:
         raise InputError(f"too few runs: the log has 1. {ONE_SPLIT}")
     if lengths["R"][0] < needed:
@@ -83,7 +77,7 @@ def normalise(given: dict[str, Any]) -> dict[str, np.ndarray]:
         arrays["member"] = _bits(arrays["member"])
     if "pred" in arrays and arrays["pred"].shape[-1] == 1:
         arrays["pred"] = arrays["pred"][..., 0]
-    elif "pred" in arrays and named:
+    elif "pred" in arrays and named_classes:
         check_class_count(arrays["label"].max() + 1, arrays["pred"].shape[-1])
     for name in PER_POOL:
         if name in arrays:
@@ -121,14 +115,14 @@ def as_flag(name: str, value: Any) -> bool:
 
 
 def as_name(name: str, value: Any) -> str:
-    word = _as_array(name, value)
+    word = _rectangular(name, value)
     text = word.astype(str).item() if word.size == 1 and _is_text(word) else ""
     if not text or not text.isprintable():
         raise InputError(f"`{name}` must be a single name, such as 'zero-one'")
     return text
 
 
-def _check_names(given: dict[str, Any]) -> None:
+def _check_complete(given: dict[str, Any]) -> None:
     for name, needed in NEEDS.items():
         if name in given and needed not in given:
             raise InputError(f"the log has `{name}` but no `{needed}`, which must come with it")
@@ -137,14 +131,17 @@ def _check_names(given: dict[str, Any]) -> None:
             "the log does not say what each run trained on: add `s` (each run's sample) or "
             "`member` (each run's mask over a pool)"
         )
-    if not given.keys() & {"w", "loss", "pred", *LIMITS}:
+    if not given.keys() & {"w", "loss", "pred", *SIGNALS}:
         raise InputError("the log does not say what each run learned: add `w`, `loss` or `pred`")
 
 
-def as_numeric(name: str, value: Any) -> np.ndarray:
-    """An array of a native number type. Labels become codes, and bits other than masks uint8."""
-    array = _as_array(name, value)
-    if _is_text(array) and name in ("pred", "label", "group", "block"):
+def as_numeric(name: str, value: Any, *, classes: bool = False) -> np.ndarray:
+    """An array of a native number type, with true and false as uint8 except in `member`.
+
+    Text becomes codes if the array may hold `classes`, or is one of a log's that may hold names.
+    """
+    array = _rectangular(name, value)
+    if _is_text(array) and (classes or name in ("pred", "label", "group", "block")):
         return label_codes(array)
     if array.dtype.kind not in "biuf":
         raise InputError(f"`{name}` must hold real numbers, but its type is {array.dtype}")
@@ -155,13 +152,13 @@ def as_numeric(name: str, value: Any) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _as_array(name: str, value: Any) -> np.ndarray:
+def _rectangular(name: str, value: Any) -> np.ndarray:
     if np.ma.is_masked(value):
         raise InputError(f"`{name}` has masked entries; a log can have no missing values")
     try:
         array = np.asarray(untensored(value))
         if array.dtype == object:
-            array = _unboxed(array)
+            array = _without_objects(array)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"`{name}` is not a rectangular array: {error}") from None
     if array.size == 0:
@@ -172,7 +169,7 @@ def _as_array(name: str, value: Any) -> np.ndarray:
     return array
 
 
-def _identifiers(example: np.ndarray) -> np.ndarray:
+def _checked_examples(example: np.ndarray) -> np.ndarray:
     if _is_text(example):
         return np.array(example.tolist())  # of fixed width, which is saved with no pickle
     if example.dtype.kind not in "iu":
@@ -198,7 +195,7 @@ def _shared_class_codes(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
 
 
-def _unboxed(array: np.ndarray) -> np.ndarray:
+def _without_objects(array: np.ndarray) -> np.ndarray:
     """An array of Python objects as one of numbers or of text, never a mixture."""
     plain = np.array(array.tolist())
     if _is_text(plain) and not all(isinstance(item, str | bytes) for item in array.flat):
@@ -211,7 +208,7 @@ def _with_pool_axis(x: np.ndarray, examples: int, grouped: bool) -> np.ndarray:
     return x if pools_of_scalars or x.ndim not in (1, 2) else x[None]
 
 
-def _shaped(
+def _with_axes(
     name: str, array: np.ndarray, axes: str, lengths: dict[str, tuple[int, str]]
 ) -> np.ndarray:
     """Add a left-out last axis, and hold each axis to the length that it had first."""

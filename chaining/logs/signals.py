@@ -4,9 +4,10 @@ import numpy as np
 
 from chaining.errors import InputError
 
-LIMITS = {"signal": "signal_limit", "pair_signal": "pair_signal_limit"}
-SUMS = (*LIMITS, *LIMITS.values())
-ROUNDING = 1e-5  # a sum of gradients clipped in float32 may pass its limit by this fraction
+SIGNALS = ("signal", "pair_signal")
+SIGNAL_LIMITS = ("signal_limit", "pair_signal_limit")
+SUMS = (*SIGNALS, *SIGNAL_LIMITS)
+LIMIT_SLACK = 1e-5  # a sum of gradients clipped in float32 may pass its limit by this fraction
 
 
 def check_signals(arrays: dict[str, np.ndarray], paired: bool) -> None:
@@ -20,11 +21,11 @@ def check_signals(arrays: dict[str, np.ndarray], paired: bool) -> None:
                 "training example with its held-out twin"
             )
         if sums.min() < 0:
-            place = _place(sums < 0, stepped)
+            place = _located(sums < 0, stepped)
             raise InputError(f"`{name}` is negative{place}; it is a sum of squares")
         if stepped and (falls := sums[1:] < sums[:-1]).any():
             raise InputError(
-                f"`{name}` falls{_place(falls, stepped, first=1)}; it is the sum over all steps "
+                f"`{name}` falls{_located(falls, stepped, first=1)}; it is the sum over all steps "
                 "up to a checkpoint, and not over those since the last one"
             )
     if "pair_signal" in arrays:
@@ -33,15 +34,15 @@ def check_signals(arrays: dict[str, np.ndarray], paired: bool) -> None:
             raise InputError(
                 f"mismatched lengths: `pair_signal` has {found} pairs, but `member` has {pairs}"
             )
-    for name, limit in LIMITS.items():
-        if limit in arrays and (over := arrays[limit] * (1 + ROUNDING) < arrays[name].T).any():
+    for name, limit in zip(SIGNALS, SIGNAL_LIMITS, strict=True):
+        if limit in arrays and (over := arrays[limit] * (1 + LIMIT_SLACK) < arrays[name].T).any():
             raise InputError(
-                f"`{name}` is above `{limit}`{_place(over.T, stepped)}; the limit must hold for "
+                f"`{name}` is above `{limit}`{_located(over.T, stepped)}; the limit must hold for "
                 "every run that could happen, so check the clipping norm and the noise"
             )
 
 
-def _place(wrong: np.ndarray, stepped: bool, first: int = 0) -> str:
+def _located(wrong: np.ndarray, stepped: bool, first: int = 0) -> str:
     """Where `wrong` is first true. Its checkpoints are numbered from `first`."""
     index = [int(i) for i in np.unravel_index(wrong.argmax(), wrong.shape)]
     words = [f"checkpoint {index.pop(0) + first}"] if stepped else []

@@ -9,12 +9,12 @@ from chaining.errors import InputError
 from chaining.logs.limits import check_size
 from chaining.logs.runs import Runs
 from chaining.logs.shapes import PER_STEP
-from chaining.logs.signals import LIMITS, ROUNDING
+from chaining.logs.signals import LIMIT_SLACK, SIGNAL_LIMITS
 
 RunEntry = dict[str, np.ndarray]  # the arrays of one run, without the axis of runs
 NumberedRun = tuple[int, RunEntry]  # with the run's index
 
-COMMON = ("step", *LIMITS.values())  # each run states these, and the log holds them once
+COMMON = ("step", *SIGNAL_LIMITS)  # each run states these, and the log holds them once
 
 
 class Stack:
@@ -36,8 +36,8 @@ class Stack:
             check_size(size, f"a log of {self._runs:,} such runs")
             self._arrays = {n: np.empty((self._runs, *a.shape), a.dtype) for n, a in own.items()}
         check_alike(self._first, (index, entry), spare_weights=True)
-        self._common = {name: a for name, a in self._common.items() if _agree(a, entry[name])}
-        if _layout(entry.get("w")) != _layout(self._first[1].get("w")):
+        self._common = {n: a for n, a in self._common.items() if _limits_agree(a, entry[n])}
+        if _form(entry.get("w")) != _form(self._first[1].get("w")):
             self._odd_weights = self._first[0], index
             self._arrays.pop("w", None)
         for name, array in self._arrays.items():
@@ -72,26 +72,27 @@ def check_alike(earlier: NumberedRun, later: NumberedRun, *, spare_weights: bool
         raise InputError(f"runs {first} and {second} have different checkpoints (`step`)")
     spared = {"w"} if spare_weights and one.keys() & {"loss", "pred"} else set()
     for name in sorted((one.keys() | other.keys()) - spared):
-        if _layout(one.get(name)) != _layout(other.get(name)):
+        if _form(one.get(name)) != _form(other.get(name)):
             raise InputError(
                 f"every run must record the same arrays, but `{name}` is "
-                f"{_layout(one.get(name))} in run {first} and {_layout(other.get(name))} in run "
+                f"{_form(one.get(name))} in run {first} and {_form(other.get(name))} in run "
                 f"{second}"
             )
-    # Only the first limit must agree: with batches of random size, that for a pair varies by run.
-    for name in [name for name in LIMITS.values() if name in one][:1]:
-        if not _agree(one[name], other[name]):
-            raise InputError(
-                f"runs {first} and {second} differ in `{name}`; a limit is certain only if the "
-                "steps, their rates and their noise are the same in every run"
-            )
+    # With batches of random size `pair_signal_limit` varies by run, so it need agree only if it
+    # is the one limit.
+    limit = "signal_limit" if "signal_limit" in one else "pair_signal_limit"
+    if limit in one and not _limits_agree(one[limit], other[limit]):
+        raise InputError(
+            f"runs {first} and {second} differ in `{limit}`; a limit is certain only if the "
+            "steps, their rates and their noise are the same in every run"
+        )
 
 
-def _agree(limit: np.ndarray, other: np.ndarray) -> bool:
-    return np.allclose(limit, other, rtol=ROUNDING / 10, atol=0)
+def _limits_agree(limit: np.ndarray, other: np.ndarray) -> bool:
+    return np.allclose(limit, other, rtol=LIMIT_SLACK / 10, atol=0)
 
 
-def _layout(array: np.ndarray | None) -> str:
+def _form(array: np.ndarray | None) -> str:
     if array is None:
         return "absent"
     return f"{'text ' * (array.dtype.kind in 'SUT')}of shape {array.shape}"

@@ -134,6 +134,17 @@ def test_a_full_disk_leaves_the_log_readable(diabetes, tmp_path, monkeypatch):
     assert_equal(collect(Ridge(), *diabetes, m=20, runs=9, out=tmp_path).arrays, expected.arrays)
 
 
+def test_resuming_deletes_the_draft_of_a_killed_writer_and_no_other_file(tmp_path):
+    Recorder(tmp_path, 40, m=20, runs=4)
+    stale, live, other = (tmp_path / f".{name}.part" for name in ("a" * 32, "b" * 32, "thesis"))
+    for file in (stale, live, other):
+        file.touch()
+    for file in (stale, other):
+        os.utime(file, (0, 0))
+    Recorder(tmp_path, 40, m=20, runs=4)
+    assert set(tmp_path.glob(".*")) == {live, other}
+
+
 def test_a_run_from_another_folder_is_refused(diabetes, tmp_path):
     for rng, name in enumerate("ab"):
         collect(Ridge(), *diabetes, m=20, runs=4, rng=rng, out=tmp_path / name)
