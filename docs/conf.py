@@ -55,7 +55,9 @@ sphinx_gallery_conf = {
 def write_formula(translator, node):
     """As MathML, which a browser shows with no script."""
     display = "block" if isinstance(node, nodes.math_block) else "inline"
-    translator.body.append(convert(node.astext(), display=display))
+    formula = convert(node.astext(), display=display)
+    # A browser would put as much space around a slash as around a plus.
+    translator.body.append(formula.replace("<mo>&#x0002F;", '<mo lspace="0" rspace="0">&#x0002F;'))
     raise nodes.SkipNode
 
 

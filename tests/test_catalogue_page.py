@@ -9,12 +9,41 @@ from chaining.theory.entries import ARRAYS
 from chaining.theory.views import VIEWS
 
 PAGE = (Path(__file__).parents[1] / "docs" / "catalogue.md").read_text(encoding="utf-8")
+# From the page's LaTeX to the plain text that the catalogue prints, in this order.
+PLAIN = {
+    r"\\math(?:rm|bb)\{(\w+)\}": r"\1",
+    r"\^\{\(p\)\}": "⁽ᵖ⁾",
+    r"\^\{1/p\}": "^(1/p)",
+    r"\\sqrt\{([2H][^}]*)\}": r"√(\1)",
+    r"\\sqrt\{([^}]*)\}": r"√\1",
+    r"\\sum_k d_k": "Σₖ linkₖ ·",
+    r"\\xi": "ξ",
+    r"\\chi": "χ",
+    r"\\Delta ": "Δ",
+    r"\\Vert": "‖",
+    r"\\cdot": "·",
+    r"\^\\ast": "*",
+    r"\^2": "²",
+    "_1": "₁",
+    "_i": "ᵢ",
+    "_j": "ⱼ",
+    "_k": "ₖ",
+    "-": "−",
+}
+
+
+def as_plain_text(formula):
+    text = formula[1]
+    for latex, plain in PLAIN.items():
+        text = re.sub(latex, plain, text)
+    return text
 
 
 def table(heading):
     """The rows of the table with this first heading, by their first cell."""
     lines = re.search(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", PAGE, re.MULTILINE)[1]
-    rows = (re.sub(r"[`\\]", "", line).strip("| ").split(" | ") for line in lines.splitlines())
+    lines = re.sub(r"\$([^$]+)\$", as_plain_text, lines)
+    rows = (line.replace("`", "").strip("| ").split(" | ") for line in lines.splitlines())
     return {first: rest for first, *rest in rows}
 
 
