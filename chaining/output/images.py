@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from chaining.output import canvas, curves, example_panels, plots, rows
 from chaining.results import ReportData, SweepData
 
-Draw = Callable[..., Axes]
+Plotter = Callable[..., Axes]
 
 
 def figure(
-    subjects: Sequence[object], plot: Draw | None = None, width: float = canvas.WIDTH
+    subjects: Sequence[object], plot: Plotter | None = None, width: float = canvas.WIDTH
 ) -> Figure:
     """One panel per subject, top to bottom. The width is in inches."""
     plot = plot or plots.draw
@@ -27,7 +27,7 @@ def figure(
 
 
 def image(
-    subjects: Sequence[object], kind: str, plot: Draw | None = None, width: float = canvas.WIDTH
+    subjects: Sequence[object], kind: str, plot: Plotter | None = None, width: float = canvas.WIDTH
 ) -> bytes:
     """Their figure as `png`, `pdf` or `svg`."""
     buffer = BytesIO()
@@ -37,7 +37,7 @@ def image(
     return buffer.getvalue()
 
 
-def _height(subject: object, plot: Draw) -> float:
+def _height(subject: object, plot: Plotter) -> float:
     if not isinstance(subject, ReportData):
         return curves.height(subject) if isinstance(subject, SweepData) else canvas.HEIGHT * 2 / 3
     if plot is plots.examples:
