@@ -1,10 +1,13 @@
 """Bounds on continuous losses, and verdicts, against the truth from 12,000 runs of cheap learners.
 
 Errors are shares of the true bound, over the unchained and centred MI bounds on single losses and
-pairs. `--set NAME=VALUE` changes a constant of the rank model, to see what it costs.
+pairs. `--set NAME=VALUE` changes a constant of the rank model, to see what it costs. The group
+HEAVY_TAILED has learners whose runs blow up, with the truth from 120,000 runs.
 """
 
 import argparse
+import math
+from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -13,10 +16,12 @@ from joblib import Memory
 
 import chaining
 from benchmarks import pool_learners
+from chaining.engine.per_example.methods import ranks as rank_method
 from chaining.results import Comparison
 from estimators.membership import ranks
 
 WHOLE = "mi/supersample/losses"
+GROUPS = "HELD_OUT", "BUILT_ON", "HEAVY_TAILED"
 TRUE_RUNS = 12_000
 RATES = (0.25, 0.8, 0.5)  # of the unpaired pools, which every second learner is also trained on
 COLUMNS = "estimate", "bias", "RMSE", "worst RMSE", "misses", "winner", "contradicted", "chain/gap"
@@ -25,11 +30,13 @@ COLUMNS = "estimate", "bias", "RMSE", "worst RMSE", "misses", "winner", "contrad
 def problems(group: str) -> Iterator[tuple[str, float | None]]:
     names = list(getattr(pool_learners, group))
     yield from ((name, None) for name in names)
-    yield from ((name, RATES[index % len(RATES)]) for index, name in enumerate(names[::2]))
+    if group != "HEAVY_TAILED":  # whose tails depend on the count of training points
+        yield from ((name, RATES[index % len(RATES)]) for index, name in enumerate(names[::2]))
 
 
 def solved(group: str, name: str, rate: float | None) -> tuple[dict, dict[str, float]]:
-    log = pool_learners.train(getattr(pool_learners, group)[name], TRUE_RUNS, rate=rate)
+    runs, size = (10 * TRUE_RUNS, 60) if group == "HEAVY_TAILED" else (TRUE_RUNS, 200)
+    log = pool_learners.train(getattr(pool_learners, group)[name], runs, size, rate)
     return log, pool_learners.true_bounds(log)
 
 
@@ -43,28 +50,35 @@ def judge(log: dict, truths: dict[str, float], runs: int, logs: int, on: str) ->
         for name in names:
             bound = report[name]
             truth = truths[name] * (1 if name.endswith("centred") else 2 * bound.xi.value)
-            errors[name].append(bound.value / truth - 1)
+            errors[name] += [] if bound.value is None else [bound.value / truth - 1]
             flags["estimate"].append(bound.status == "estimate")
-            flags[name].append(not bound.interval[0] <= truth <= bound.interval[1])
+            flags[name].append(not bound.at_least <= truth <= upper_end(bound))
         for each in report.comparisons if on == "loss" else ():
             flags["winner"] += [each.winner is not None] * (each.name != "mi/pair/losses")
             flags["contradicted"].append(contradicted(report, each, truths))
-        chains += [report[f"{WHOLE}/chained"].value / abs(truths["gap"])] if on == "loss" else []
-    rmse = [np.sqrt(np.mean(np.square(each))) for each in errors.values()]
+        if on == "loss":
+            chains.append((report[f"{WHOLE}/chained"].value or math.inf) / abs(truths["gap"]))
+    rmse = [np.sqrt(np.mean(np.square(each))) for each in errors.values() if each]
     return {
         **{key: np.mean(flags[key] or np.nan) for key in ("estimate", "winner", "contradicted")},
-        "bias": np.mean(list(errors.values())),
+        "bias": np.mean(np.concatenate([*errors.values()])),
         "RMSE": np.mean(rmse),
         "worst RMSE": max(rmse),
         "misses": np.mean([flags[name] for name in names]),
         "chain/gap": np.median(chains[1:] or chains),
-        "by bound": {name: (np.mean(errors[name]), np.mean(flags[name])) for name in names},
+        "by bound": {
+            name: (np.mean(errors[name] or np.nan), np.mean(flags[name])) for name in names
+        },
     }
+
+
+def upper_end(bound: chaining.Bound) -> float:
+    return bound.interval[1] if bound.interval else math.inf
 
 
 def contradicted(report: chaining.Report, found: Comparison, truths: dict) -> bool:
     """Whether the truth lies outside the range of centring's gain, or a chain below the gap."""
-    if report[f"{found.name}/chained"].interval[1] < truths["gap"]:
+    if upper_end(report[f"{found.name}/chained"]) < truths["gap"]:
         return True
     if found.name == WHOLE:
         return False
@@ -77,7 +91,7 @@ def contradicted(report: chaining.Report, found: Comparison, truths: dict) -> bo
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.continuous", description=__doc__)
-    parser.add_argument("--group", default="HELD_OUT", choices=["HELD_OUT", "BUILT_ON"])
+    parser.add_argument("--group", default="HELD_OUT", choices=GROUPS)
     parser.add_argument("--only", default="", help="learners whose name holds this text")
     parser.add_argument("--on", default="loss", choices=["loss", "predictions"])
     parser.add_argument("--runs", type=int, nargs="+", default=[40, 60, 200])
@@ -87,7 +101,7 @@ def main() -> None:
     parser.add_argument("--verbose", action="store_true", help="each bound's bias and misses")
     given = parser.parse_args()
     for name, value in (each.split("=") for each in given.set):
-        setattr(ranks, name, type(getattr(ranks, name))(value))
+        setattr(ranks if hasattr(ranks, name) else rank_method, name, literal_eval(value))
     solve, rows = Memory(given.cache, verbose=0).cache(solved), defaultdict(list)
     print("| Learner | Runs | " + " | ".join(COLUMNS) + " |\n" + "|---" * (len(COLUMNS) + 2) + "|")
     for name, rate in (each for each in problems(given.group) if given.only in each[0]):

@@ -270,6 +270,44 @@ HELD_OUT: dict[str, Learner] = {
 }
 
 
+def gaussian_pool(size: int, features: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(features)
+    x = rng.normal(size=(size, features))
+    return x, x.sum(axis=1) / np.sqrt(features) + rng.normal(size=size)
+
+
+def least_squares(member, rng, features):
+    """On m points, the held-out loss has moments below the order (m − features + 1)/2 only."""
+    x, y = gaussian_pool(member.shape[1], features)
+    seen = member[:, None] * x.T
+    pred = np.linalg.solve(seen @ x, (seen @ y)[..., None])[..., 0] @ x.T
+    return squared(pred, y), pred
+
+
+def unstable_descent(member, rng, step):
+    """One pass of SGD in a random order, with a step so long that some orders diverge."""
+    x, y = gaussian_pool(member.shape[1], 5)
+    w = np.zeros((len(member), x.shape[1]))
+    for rows in rng.permuted(np.nonzero(member)[1].reshape(len(member), -1), axis=1).T:
+        w += step * (y[rows] - np.sum(w * x[rows], axis=1))[:, None] * x[rows]
+    return squared(w @ x.T, y), w @ x.T
+
+
+def lognormal(member, rng, of_run, of_loss):
+    """The logs of a run's losses share one normal term, and each has another of its own."""
+    pred = of_run * rng.normal(size=(len(member), 1)) + of_loss * rng.normal(size=member.shape)
+    return np.exp(pred - member / 2), pred - member / 2
+
+
+# For pools of 60, from light tails to no variance. The allowance for tails was built on them.
+HEAVY_TAILED: dict[str, Learner] = {
+    **{f"least squares, {d}": partial(least_squares, features=d) for d in (15, 22, 24, 26, 28)},
+    **{f"unstable SGD, {s}": partial(unstable_descent, step=s) for s in (0.1, 0.2, 0.27)},
+    **{f"lognormal runs, {s}": partial(lognormal, of_run=s, of_loss=0.5) for s in (0.5, 1, 1.5)},
+    **{f"lognormal losses, {s}": partial(lognormal, of_run=0, of_loss=s) for s in (1, 1.5, 2)},
+}
+
+
 def train(learner: Learner, runs: int, size: int = 200, rate: float | None = None) -> dict:
     """The arrays of a log."""
     rng = np.random.default_rng(0)

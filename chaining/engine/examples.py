@@ -8,8 +8,10 @@ import numpy as np
 
 from chaining.engine.inference.design import Design
 from chaining.engine.per_example import scores
-from chaining.engine.per_example.continuous import bounds_on
+from chaining.engine.per_example.methods.counts import counted_columns
+from chaining.engine.per_example.methods.ranks import ranked_columns
 from chaining.engine.per_example.outputs import Outputs, own_gaps
+from chaining.engine.per_example.question import Kind, Question
 from chaining.engine.plan import Request
 from chaining.errors import InputError
 from chaining.results.examples import Examples
@@ -65,14 +67,17 @@ def _divergences(outputs: Outputs, request: Request) -> np.ndarray:
     """(4, n) each column's divergence, the ends of its interval, and its cost in the bound."""
     form: Divergence = TV if request.forms[0].is_transport else request.forms[0]
     raw, design = form.raw, outputs.design
-    drawn, costs = bounds_on(outputs, pooled=False).by_column(form, request.name)
+    name, by_column = request.name, ranked_columns if outputs.is_ranked else counted_columns
+    kind: Kind = "links" if name.chain else "weighted" if name.weighted else "term"
+    costs = by_column(Question(outputs, form, kind)).mean(axis=0)
+    drawn = by_column(Question(outputs, raw))
     # Roots have errors of about one size, which is that of a correlation's.
     least, most = (x**form.exponent for x in (raw.floor, scores.largest_term(raw, design.rate)))
     roots, z = drawn**form.exponent, design.units.quantile(round(design.runs_per_pool) - 1)
     own = (most - least if math.isfinite(most) else 1) / math.sqrt(design.runs_per_pool)
     margin = z * np.hypot(roots.std(axis=0), own * (OWN_NOISE if len(roots) > 1 else 1))
     root = roots.mean(axis=0)
-    low = root - margin if outputs.is_ranked or len(outputs.levels) else 0 * root
+    low = root - margin if outputs.is_ranked or len(outputs.alphabet) else 0 * root
     return np.vstack(
         [np.clip([root, low, root + margin], least, most) ** (1 / form.exponent), costs]
     )

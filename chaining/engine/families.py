@@ -9,7 +9,7 @@ from chaining.engine.on_examples import on_outputs
 from chaining.engine.on_function import on_function
 from chaining.engine.on_weights import on_weights
 from chaining.engine.options import Options
-from chaining.engine.per_example import floors
+from chaining.engine.per_example.methods import floors
 from chaining.engine.per_example.outputs import Outputs, few_values
 from chaining.engine.plan import Request
 from chaining.engine.risk import Information, risk_bounds

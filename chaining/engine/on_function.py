@@ -8,15 +8,16 @@ import numpy as np
 
 from chaining.engine.assemble import assemble, least_gap
 from chaining.engine.inference.crossfit import tangents
-from chaining.engine.inference.design import Design
+from chaining.engine.inference.design import TINY, Design
 from chaining.engine.inference.masks import mask_entropy
 from chaining.engine.inference.resampling import unseen_mean
 from chaining.engine.inference.signals import BIT, pair_cap, whole_cap
 from chaining.engine.options import Options
-from chaining.engine.per_example import floors
-from chaining.engine.per_example.continuous import bounds_on
+from chaining.engine.per_example import sums
+from chaining.engine.per_example.methods import floors
 from chaining.engine.per_example.outputs import Outputs
 from chaining.engine.per_example.ranked import MEDIAN_RUNS
+from chaining.engine.per_example.tails import HEAVY, with_tail
 from chaining.engine.plan import Request
 from chaining.engine.whole_function.function import Function
 from chaining.engine.whole_function.ladder import REASON, FunctionChain
@@ -29,23 +30,20 @@ from chaining.theory.entries import SIGNALS, missing
 from chaining.theory.names import Name
 from estimators.bracket import Bracket, exactly, refusal
 
-HEAVY = "the losses have so heavy a tail that these runs cannot limit their spread"
-
 
 def on_function(
     requests: list[Request], design: Design, options: Options, constants: Constants, *, alone: bool
 ) -> list[Bound]:
     @cache
-    def sums(family: Name, reach: float) -> FunctionSums:
+    def twins(family: Name, reach: float) -> FunctionSums:
         return FunctionSums(family, design, reach)
 
     def bound(request: Request) -> Bound:
-        name, span = request.name, constants.span
+        name, reach = request.name, constants.loss_width
         xi = constants.on_outputs(request.key, pairs=design.runs.paired, alone=alone).xi
-        bounded = span and xi.value and xi.source != "unit" and name.on == "predictions"
-        found = sums(
-            name.twin(None), (span[1] - span[0]) / xi.value if span and bounded else math.inf
-        )
+        if name.on == "predictions":  # one that moves further changes the loss no more
+            reach = reach / xi.value if xi.value and xi.source != "unit" else math.inf
+        found = twins(name.twin(None), reach)
 
         def total(_: object, shuffled: bool) -> Chain:
             if lack := missing(name, design.runs):
@@ -100,7 +98,7 @@ class FunctionSums:
     @lazy
     def centred(self) -> Chain:
         if self.signal:
-            return FunctionChain(self.function, self.design, self.signal, one_link=True).summed()
+            return self._summed(one_link=True)
         term, length = self._one_link(self._centred_lengths), self._centred_lengths.mean()
         return Chain(term, (), term.value, length / math.sqrt(self.function.columns))
 
@@ -114,10 +112,11 @@ class FunctionSums:
         design, centred = self.design, self._centred_lengths
         length = design.units.mean(lengths)
         # A tangent is a constant plus the square over twice the root, so it has the square's tail.
-        unseen = unseen_mean((2 * lengths - length.value).clip(1e-300) * length.value)
+        unseen = unseen_mean((2 * lengths - length.value).clip(TINY) * length.value)
         high = max(length.high, math.sqrt(length.value**2 + max(unseen, 0)))
         term = self._price * replace(length, high=high)
-        term = term if math.isfinite(term.high) else replace(term, reason=HEAVY)
+        term = term if math.isfinite(term.high) else replace(term, reason=HEAVY.format("variance"))
+        term = with_tail(term, self._outputs, 2)
         if design.mean_losses is None or not (least_gap(design) and centred.any()):
             return term
         gaps = design.mean_losses[1] - design.mean_losses[0]
@@ -138,14 +137,17 @@ class FunctionSums:
 
     @lazy
     def _capped(self) -> Chain:
-        chain = FunctionChain(self.function, self.design, self.signal, one_link=False).summed()
-        chain = min(self.centred, chain, key=lambda each: each.term.high)
+        chain = min(self.centred, self._summed(one_link=False), key=lambda each: each.term.high)
         return replace(chain, term=replace(chain.term, low=0.0))
+
+    def _summed(self, *, one_link: bool) -> Chain:
+        chain = FunctionChain(self.function, self.design, self.signal, one_link=one_link).summed()
+        # A link along directions has a root mean square for its length, and the tail a mean.
+        return chain.coming_to(with_tail(chain.term, self._outputs, 2 if chain.links else 1))
 
     def _pair_by_pair(self, shuffled: bool) -> Chain:
         """No direction is revealed, and each change pays for what it tells of its own bit."""
-        sums = bounds_on(replace(self._losses, shuffled=shuffled), pooled=False)
-        term = sums.link_by_cell(MI).scaled(sums.factor(MI))
+        term = sums.cell_by_cell(replace(self._losses, shuffled=shuffled), MI).term
         values = self._losses.read(self.design.pool_rows[0], self._losses.sample(0)).values
         changes = np.abs(values - np.quantile(values[:MEDIAN_RUNS], 0.5, axis=0, method="lower"))
         typical = float(np.sum(changes**2) / (changes.sum() or 1))
@@ -156,7 +158,17 @@ class FunctionSums:
     @property
     def _losses(self) -> Outputs:
         pairs = self.design.runs.paired
-        return Outputs(self.design, "loss-difference" if pairs else "losses", pairs)
+        return Outputs(
+            self.design, "loss-difference" if pairs else "losses", pairs, reach=self.reach
+        )
+
+    @lazy
+    def _outputs(self) -> Outputs:
+        """What the function is made of."""
+        if self.name.on != "predictions":
+            return self._losses
+        design = self.design.pool_by_pool()
+        return Outputs(design, "predictions", design.runs.paired, reach=self.reach)
 
     @lazy
     def _price(self) -> Bracket:
@@ -171,14 +183,11 @@ class FunctionSums:
     def _least_information(self) -> float:
         """In nats: what a decoder finds, or what the losses tell of their own bits one by one."""
         design, found = self.design, [0.0]
-        if self.name.on == "predictions":
-            outputs = Outputs(design.pool_by_pool(), "predictions", design.runs.paired)
-            found.append(floors.whole_information(outputs))
-        elif design.runs.loss is not None:
-            found.append(floors.whole_information(self._losses))
+        if self.name.on == "predictions" or design.runs.loss is not None:
+            found.append(floors.whole_information(self._outputs))
         if self._has_estimates:
             left = -sum(chance * math.log(chance) for chance in (design.rate, 1 - design.rate))
-            left -= bounds_on(self._losses, pooled=False).information(MI).low
+            left -= sums.information(self._losses, MI).low
             found.append(mask_entropy(design) - self._losses.columns * left)
         return max(found)
 

@@ -8,7 +8,7 @@ import numpy as np
 from chaining.binary_kl import kl_upper_inverse
 from chaining.engine.assemble import from_term
 from chaining.engine.inference.design import Design
-from chaining.engine.per_example.continuous import bounds_on
+from chaining.engine.per_example import sums
 from chaining.engine.per_example.outputs import Outputs
 from chaining.engine.xi.constants import Constants
 from chaining.results import Bound, Xi
@@ -32,7 +32,7 @@ def fast_rate_risk(train: float, information: float, rate: float, *, pairs: bool
 
 
 def _corrected(outputs: Outputs) -> Bracket:
-    return bounds_on(outputs, pooled=False).information(MI)
+    return sums.information(outputs, MI)
 
 
 def risk_bounds(

@@ -113,13 +113,3 @@ class Sorted:
         keys = self.unit[self.order] + units * np.arange(count)[:, None]
         together = np.sum(np.bincount(keys.ravel(), scores.ravel()) ** 2) * units / (units - 1)
         return max(together / (np.sum(scores**2) or 1), 1.0)
-
-
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    """The normal quantile of each value's rank along the second axis. Ties share a rank."""
-    from scipy.special import ndtri
-    from scipy.stats import rankdata
-
-    runs = values.shape[1]
-    quantiles = ndtri((np.arange(2 * runs + 1) - 1).clip(1) / (2 * runs))
-    return quantiles[(2 * rankdata(values, axis=1)).astype(np.intp)]

@@ -5,7 +5,7 @@ Any function of a run's outputs is a valid decoder, so a poor one only gives a l
 
 import numpy as np
 
-from estimators.membership.rank_curves import normal_scores
+from estimators.arrays.features import normal_scores
 
 FOLDS = 4
 BINS = 16  # in which a score is turned into a chance
@@ -53,7 +53,7 @@ def _slopes(views: np.ndarray, bits: np.ndarray, fitted: np.ndarray) -> np.ndarr
 
 def _views(values: np.ndarray, whole: bool) -> np.ndarray:
     """(r, n, views · c) transforms of the outputs, none of which looks at the bits."""
-    scores = normal_scores(values.swapaxes(0, 1)).swapaxes(0, 1)
+    scores = normal_scores(values)
     if values.shape[2] > 1:
         return scores.astype(np.float32)
     views = [scores, np.tanh(3 * scores), np.sign(values), np.abs(scores)]

@@ -17,6 +17,9 @@ from estimators.arrays.partition import distinct
 
 FEWEST_POOLS = 4  # with fewer, intervals are conditional on the pools at hand
 CHUNK = 2_000_000  # array entries worked on at once
+SMALL_CHUNK = CHUNK // 8  # where each entry needs several copies, or is worked on many times
+TINY = 1e-150  # stands in for a divisor of 0; its square is still a float
+ROUNDING = 1e-9  # results in double precision that differ by less are taken for equal
 LARGEST = 1e60  # intervals sum fourth powers, which must not overflow
 ONE_BLOCK = (
     "All runs share one block, as the folds of one cross-validation do, so they cannot tell how "
@@ -97,6 +100,11 @@ class Design:
             drawn = self.runs.arrays["s" if self.runs.member is None else "member"]
             keys = refine(keys, distinct(drawn.reshape(len(drawn), -1)))
         return np.sort(np.unique(keys, return_index=True)[1])
+
+    @cached_property
+    def distinct_rows(self) -> list[np.ndarray]:
+        """Those runs, pool by pool."""
+        return [np.intersect1d(rows, self.distinct_runs) for rows in self.pool_rows]
 
     def without_repeats(self) -> "Design":
         """Those runs alone. Repeats would pass for discrete values."""

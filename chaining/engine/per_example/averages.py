@@ -1,28 +1,30 @@
-"""Two methods that need no model: the plug-in value as a cap, and the same less its bias."""
+"""Two means of a score that need no model: the plug-in value, and the same less its bias."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, reduce
 
 import numpy as np
 
 from chaining.engine.inference.certificates import pool_batches, upper_mean
-from chaining.engine.inference.design import CHUNK
-from chaining.engine.inference.resampling import Units
+from chaining.engine.inference.design import ROUNDING, SMALL_CHUNK
+from chaining.engine.inference.resampling import BATCHES, Units
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import Items, Outputs
 from chaining.engine.per_example.scores import Score, Tally, tally
+from chaining.engine.weights.questions.question import remembered
 from estimators.bracket import Bracket, combine
 
-REPLICATED = 200_000  # items on which half-samples are taken; fewer for many splits of a plain mean
-FEWEST_COLUMNS = 64
+FEWEST_COLUMNS = 64  # on which half-samples are taken
 CERTIFIED = 500  # columns in each batch of a certified limit, which few batches leave loose anyway
-RUNS_PER_CELL = (6, 12)  # from none of the bias being removed, to all of it
+# Runs for each cell at which half-samples start to show the bias, and at which they show it all.
+# `python -m benchmarks.pools accuracy` measures the coverage on both sides.
+RUNS_PER_CELL = (6, 12)
 FEW_RUNS = "the plug-in value errs high; more runs per example lower it, and /pooled needs few"
 
 ByColumn = Callable[[Items], np.ndarray]
-"""For each column, each score followed by the functions in its `powers`."""
+"""For each column, a score followed by the functions in its `powers`."""
 
 
 def blend(first: Bracket, second: Bracket, share: float) -> Bracket:
@@ -34,63 +36,75 @@ def blend(first: Bracket, second: Bracket, share: float) -> Bracket:
 
 class Averages:
     def __init__(self, outputs: Outputs) -> None:
-        self.outputs, self.design, self.rate = outputs, outputs.design, outputs.design.rate
+        self.outputs, self.design, self.pools = outputs, outputs.design, outputs.design.pool_rows
         # A control has no interval, so three splits are enough for it.
-        self.units = self.design.units.take(slice(None), 3 if outputs.shuffled else 15)
-        self.pools, self.runs_per_pool = self.design.pool_rows, self.design.runs_per_pool
-        self.pooled_tally, self.sampled = cache(self._pool), cache(self._sample)
+        self.units = self.design.units.take(slice(None), 3 if outputs.shuffled else BATCHES - 1)
+        self._pooled_tally, self._sampled = cache(self._pool), cache(self._sample)
 
-    def chunks(self, rows: np.ndarray, columns: np.ndarray, cells: int = 1) -> Iterator[Items]:
-        step = max(1, CHUNK // 8 // (max(len(rows), 2 * cells) * self.outputs.width))
+    def plug_in(
+        self, grid: Grid, score: Score, with_margin: bool = True
+    ) -> tuple[Bracket, Bracket]:
+        """The plug-in value as a cap on the score's mean, and what it shows once debiased."""
+        if self.outputs.pooled:
+            return self._pooled(grid, score)
+        return self.by_example(self.on_grid(grid, score), score, grid.size, with_margin)
+
+    def on_grid(self, grid: Grid, score: Score) -> ByColumn:
+        outputs = self.outputs
+        return lambda items: self._apply(score, tally(outputs, grid, items, moments=score.moments))
+
+    def first_table(self, grid: Grid) -> np.ndarray:
+        """(n, cells, 2) the pooled counts, or those of the first columns that are read."""
+        if self.outputs.pooled:
+            return self._pooled_tally(grid, False).counts.sum(axis=0, keepdims=True)
+        return tally(self.outputs, grid, self._sampled(0, grid.size)[0], moments=False).counts
+
+    def by_pool(self, by_column: ByColumn, cells: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The scores of the sampled columns, and which were seen both in and out of training."""
+        for pool in range(len(self.pools)):
+            chunks = self._sampled(pool, cells)
+            values, seen = zip(*((by_column(x), _is_two_sided(x)) for x in chunks), strict=True)
+            yield np.vstack(values), np.concatenate(seen)
+
+    def by_example(
+        self, by_column: ByColumn, score: Score, cells: int, with_margin: bool = True
+    ) -> tuple[Bracket, Bracket]:
+        """`plug_in` for any function of the columns."""
+        runs = self.design.runs_per_pool
+        cells = min(cells, math.ceil(runs))
+        found = [each[seen] for each, seen in self.by_pool(by_column, cells) if seen.any()]
+        means, values = np.array([each.mean(axis=0) for each in found]), np.vstack(found)
+        whole = means.mean(axis=0)
+        if not with_margin:
+            return self._brackets(score, whole, whole, [[math.inf] * len(whole)], 0)
+        # A plain mean has no bias to measure, so fewer columns serve for its many splits.
+        splits = 1 if cells > 1 else max(len(self.units.halves) // 3, 1)
+        halves = whole + self._growth(by_column, SMALL_CHUNK // splits)
+        # Other pools could differ as these do, and other runs as these halves do.
+        margins = [[*map(self.units.pool_margin, means.T)], _split_margins(self.units, halves)]
+        margins = np.hypot(margins, [*map(self.outputs.sampling_margin, values.T)]).tolist()
+        per_cell = runs / cells * (self.design.fewest_draws > 1)
+        hidden = score.hidden * np.mean(values[:, 0] <= score.floor + ROUNDING)
+        return self._brackets(score, whole, halves, margins, per_cell, hidden)
+
+    def _chunks(self, rows: np.ndarray, columns: np.ndarray, cells: int = 1) -> Iterator[Items]:
+        step = max(1, SMALL_CHUNK // (max(len(rows), 2 * cells) * self.outputs.width))
         for start in range(0, len(columns), step):
             yield self.outputs.read(rows, columns[start : start + step])
 
     def _sample(self, pool: int, cells: int) -> list[Items]:
-        return list(self.chunks(self.pools[pool], self.outputs.sample(pool), cells))
+        return list(self._chunks(self.pools[pool], self.outputs.sample(pool), cells))
 
-    def on_grid(self, grid: Grid, scores: Sequence[Score]) -> ByColumn:
-        moments = any(score.moments for score in scores)
-        return lambda items: self._apply(scores, tally(self.outputs, grid, items, moments=moments))
+    def _apply(self, score: Score, counted: Tally) -> np.ndarray:
+        law = counted.law(self.design.rate)
+        return np.stack([of(law) for of, _ in ((score.of, 1), *score.powers)], axis=1)
 
-    def _apply(self, scores: Sequence[Score], counted: Tally) -> np.ndarray:
-        law = counted.law(self.rate)
-        parts = (of for score in scores for of, _ in ((score.of, 1), *score.powers))
-        return np.stack([of(law) for of in parts], axis=1)
-
-    def of_pool(self, by_column: ByColumn, pool: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
-        """The scores of the sampled columns, and which were seen both in and out of training."""
-        chunks = self.sampled(pool, cells)
-        values, seen = zip(*((by_column(x), _is_two_sided(x)) for x in chunks), strict=True)
-        return np.vstack(values), np.concatenate(seen)
-
-    def by_example(
-        self, by_column: ByColumn, scores: Sequence[Score], cells: int, *, caps_only: bool = False
-    ) -> list[list[Bracket]]:
-        """The cap on each score's mean, and what both methods find. `caps_only` is quicker."""
-        cells = min(cells, math.ceil(self.runs_per_pool))
-        found = (self.of_pool(by_column, pool, cells) for pool in range(len(self.pools)))
-        values = [each[seen] for each, seen in found if seen.any()]
-        by_pool = np.array([each.mean(axis=0) for each in values])
-        whole = by_pool.mean(axis=0)
-        if caps_only:
-            return self._findings(scores, whole, whole, [[math.inf] * len(whole)], 0)
-        splits = 1 if cells > 1 else max(len(self.units.halves) // 3, 1)
-        halves = whole + self._growth(by_column, REPLICATED // splits)
-        # Other pools could differ as these do, and other runs as these halves do.
-        margins = [[self.units.pool_margin(each) for each in by_pool.T]]
-        margins.append(_split_margins(self.units, halves))
-        unread = [self.outputs.sampling_margin(each) for each in np.vstack(values).T]
-        margins = np.hypot(margins, unread).tolist()
-        per_cell = self.runs_per_pool / cells * (self.design.fewest_draws > 1)
-        flat = np.mean(np.vstack(values) <= scores[0].floor + 1e-12, axis=0)[0]
-        return self._findings(scores, whole, halves, margins, per_cell, scores[0].hidden * flat)
-
-    def _growth(self, by_column: ByColumn, replicated: int) -> np.ndarray:
-        """(S, 2, F) how much higher the means are on half of the runs, for some examples."""
-        items, splits = replicated / self.runs_per_pool / self.outputs.width, self.units.halves
-        pools = self.pools[: int(np.clip(items / FEWEST_COLUMNS, 1, 16))]
-        columns = self.outputs.at_random(max(FEWEST_COLUMNS, int(items / len(pools))))
-        growth = []
+    def _growth(self, by_column: ByColumn, entries: int) -> np.ndarray:
+        """(S, 2, F) how much higher the means are on half of the runs, for about these entries."""
+        affordable = entries / self.design.runs_per_pool / self.outputs.width  # columns
+        pools = self.pools[: int(np.clip(affordable / FEWEST_COLUMNS, 1, BATCHES))]
+        columns = self.outputs.at_random(max(FEWEST_COLUMNS, int(affordable / len(pools))))
+        splits, growth = self.units.halves, []
         for rows in pools:
             read = self.outputs.read(rows, columns)
             whole = _two_sided(by_column, read)
@@ -104,50 +118,46 @@ class Averages:
         """All the examples of each batch of runs in one context."""
         batch = (self.units.over_pools() if by_pools else self.units).batch
         columns = np.arange(self.outputs.columns) if grid.exact else self.outputs.sample(0)
-        chunks = self.chunks(np.arange(len(batch)), columns)
+        chunks = self._chunks(np.arange(len(batch)), columns)
         tallies = (tally(self.outputs, grid, each, moments=True, by_row=batch) for each in chunks)
         return reduce(lambda first, second: Tally(*map(np.add, first, second)), tallies)
 
-    def pooled(self, grid: Grid, scores: Sequence[Score]) -> list[list[Bracket]]:
-        """The same for the pooled law."""
+    def _pooled(self, grid: Grid, score: Score) -> tuple[Bracket, Bracket]:
         margins, vary = [], self.units.pools_vary
         for by_pools in (False, True) if vary and self.design.crossed else (vary,):
             units = self.units.over_pools() if by_pools else self.units
-            counted, splits = self.pooled_tally(grid, by_pools), units.halves
+            counted, splits = self._pooled_tally(grid, by_pools), units.halves
             groups = np.vstack([np.ones(splits.shape[2]), splits.reshape(-1, splits.shape[2])])
-            found = self._apply(scores, Tally(*(np.tensordot(groups, x, 1) for x in counted)))
+            found = self._apply(score, Tally(*(np.tensordot(groups, x, 1) for x in counted)))
             whole, halves = found[0], found[1:].reshape(len(splits), 2, -1)
             margins.append(_split_margins(units, halves))
         per_cell = counted.size.sum() / np.count_nonzero(counted.masses.sum(axis=0))
-        return self._findings(scores, whole, halves, margins, per_cell)
+        return self._brackets(score, whole, halves, margins, per_cell)
 
-    def _findings(
+    def _brackets(
         self,
-        scores: Sequence[Score],
+        score: Score,
         whole: np.ndarray,
         halves: np.ndarray,
         margins: list[list[float]],
         per_cell: float,
         hidden: float = 0.0,
-    ) -> list[list[Bracket]]:
+    ) -> tuple[Bracket, Bracket]:
         margin = np.linalg.norm(margins, 2 if self.design.crossed else np.inf, axis=0)
-        share, findings, at = float(np.interp(per_cell, RUNS_PER_CELL, (0, 1))), [], 0
-        for score in scores:
-            parts, powers = slice(at + 1, at + 1 + len(score.powers)), [p for _, p in score.powers]
-            value, high = (
-                float(np.prod(ends[parts] ** powers) if powers else ends[at])
-                for ends in (whole, whole + margin)
-            )
-            low = min(score.floor, value)
-            cap = found = Bracket(value, low, high, "ceiling", "plug-in value", FEW_RUNS)
-            if share:
-                shape = {"smooth": score.smooth, "floor": score.floor, "margin": margin[at]}
-                counts = self.units.debias(whole[at], halves[..., at], **shape)
-                counts = replace(counts, high=counts.high + hidden).by("counts, less their bias")
-                found = blend(cap, combine([cap, counts]), share)
-            findings.append([cap, found])
-            at = parts.stop
-        return findings
+        powers = [power for _, power in score.powers]
+        value, high = (
+            float(np.prod(ends[1:] ** powers) if powers else ends[0])
+            for ends in (whole, whole + margin)
+        )
+        cap = Bracket(value, min(score.floor, value), high, "ceiling", "plug-in value", FEW_RUNS)
+        cap = cap.map(float)  # an excess of 0 must not be rounded to below 0
+        if not (share := float(np.interp(per_cell, RUNS_PER_CELL, (0, 1)))):
+            return cap, cap
+        counts = self.units.debias(
+            whole[0], halves[..., 0], smooth=score.smooth, floor=score.floor, margin=margin[0]
+        )
+        counts = replace(counts, high=counts.high + hidden).by("counts, less their bias")
+        return cap, blend(cap, combine([cap, counts]), share)
 
     def certified(self, by_column: ByColumn, top: float) -> float:
         """A limit on the mean of a convex score. A column seen on one side only scores `top`.
@@ -159,15 +169,16 @@ class Averages:
             return math.inf
         for draw, batch in enumerate(pool_batches(self.design)):
             # Each batch has columns of its own, so that the batches stay independent.
-            columns, runs = (
-                outputs.at_random(CERTIFIED // len(batch) + 1, draw),
-                min(map(len, batch)),
-            )
+            columns = outputs.at_random(CERTIFIED // len(batch) + 1, draw)
+            runs = min(map(len, batch))
             parts = zip(*(outputs.read(rows[:runs], columns) for rows in batch), strict=True)
             items = Items(*(np.concatenate(part, axis=1) for part in parts))
             found = _two_sided(by_column, items)[:, 0] if runs > 1 else np.empty(0)
             means.append(top - np.sum(top - found) / items.bits.shape[1])
         return upper_mean(np.array(means), top, 1 - self.units.confidence)
+
+
+averages = remembered(Averages)
 
 
 def _split_margins(units: Units, halves: np.ndarray) -> list[float]:

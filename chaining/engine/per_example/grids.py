@@ -7,9 +7,11 @@ from functools import reduce
 
 import numpy as np
 
-from chaining.engine.per_example.outputs import FEW_CELLS, Outputs
+from chaining.engine.per_example.outputs import FEW_CELLS, MAX_VALUES, Outputs
+from chaining.engine.weights.questions.question import remembered
 
 SAMPLE = 40_000  # numbers that cells are fitted to
+MAX_POOLED_CELLS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,26 +42,41 @@ def _product(line: Grid, width: int) -> Grid:
     return line if width == 1 else Grid(label, line.size**width, line.exact)
 
 
+@remembered
 def exact_grid(outputs: Outputs) -> Grid | None:
     """One cell for each value of discrete outputs."""
-    if not len(levels := outputs.levels) or outputs.width > 2:
+    if not len(values := outputs.alphabet) or outputs.width > 2:
         return None
     if outputs.on == "loss-difference":  # differences that agree but for rounding are one
-        levels, least = np.unique(levels[:, None] - levels), levels[:2].max()
-        levels = levels[np.diff(levels, prepend=-np.inf) > 1e-4 * least]
-    line = _line((levels[1:] + levels[:-1]) / 2, np.append(levels, levels[-1]), exact=True)
-    return _product(line, outputs.width)
+        values, least = np.unique(values[:, None] - values), values[:2].max()
+        values = values[np.diff(values, prepend=-np.inf) > 1e-4 * least]
+    line = _line((values[1:] + values[:-1]) / 2, np.append(values, values[-1]), exact=True)
+    grid = _product(line, outputs.width)
+    return None if outputs.pooled and grid.size > MAX_POOLED_CELLS else grid
 
 
+def depth(outputs: Outputs) -> int:
+    """The halvings that give about 1.5 n^⅓ cells, which balance the tail against their noise."""
+    halvings = max(round(math.log2(1.5 * outputs.draws ** (1 / 3))), 1) + (outputs.width > 1)
+    return min(halvings, round(math.log2(MAX_VALUES)))
+
+
+def is_countable(outputs: Outputs) -> bool:
+    """Whether the runs suffice to measure a link to each of V's values."""
+    grid = exact_grid(outputs)
+    return bool(grid and grid.size <= max(FEW_CELLS, 2 ** depth(outputs)))
+
+
+@remembered
 def dyadic_grid(outputs: Outputs, level: int) -> Grid:
     edges = np.linspace(*outputs.span, 2**level + 1)
     return _product(_line(edges[1:-1], edges), outputs.width)
 
 
-def quantile_grid(outputs: Outputs, cells: int) -> Grid:
+def quantile_grid(outputs: Outputs) -> Grid:
     """Intervals that hold about equal shares of some runs' outputs, for one number at a time."""
     rows = outputs.design.distinct_runs
     rows = rows[:: math.ceil(len(rows) / math.sqrt(SAMPLE))]
     values = outputs.read(rows, outputs.at_random(SAMPLE // len(rows))).values
-    cuts = np.unique(np.quantile(values, np.linspace(0, 1, cells + 1)[1:-1]))
+    cuts = np.unique(np.quantile(values, np.linspace(0, 1, 2 ** depth(outputs) + 1)[1:-1]))
     return _line(cuts, np.concatenate([outputs.span[:1], cuts, outputs.span[1:]]))

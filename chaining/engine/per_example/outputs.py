@@ -1,14 +1,16 @@
 """The output V and the membership bit U of each run on each example, or on each pair."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK, Design
+from chaining.engine.inference.design import CHUNK, ROUNDING, SMALL_CHUNK, TINY, Design
 from chaining.lazy import lazy
+from chaining.theory.divergences import Divergence
 from chaining.theory.entries import ARRAYS
+from chaining.theory.views import VIEWS, coefficient
 
 MAX_VALUES = 1024  # an array with more distinct values is treated as continuous
 FEW_VALUES = 64
@@ -44,7 +46,7 @@ def _are_codes(values: np.ndarray) -> bool:
 def own_gaps(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(N,) each example's held-out less training loss in these runs, and its losses' spread."""
     loss, member = design.runs.arrays["loss"], design.runs.arrays["member"]
-    sums, step = np.zeros((5, loss.shape[1])), max(1, CHUNK // 8 // loss.shape[1])
+    sums, step = np.zeros((5, loss.shape[1])), max(1, SMALL_CHUNK // loss.shape[1])
     outside, inside = design.side_weights
     for part in np.split(rows, range(step, len(rows), step)):
         values, bits = np.subtract(loss[part], loss[rows[0]], dtype=float), member[part] * 1.0
@@ -52,8 +54,8 @@ def own_gaps(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sums[:2] += trained[:, 1]
         sums[2:4] += [outside[part].sum() - trained[0, 0], outside[part] @ values - trained[1, 0]]
         sums[4] += np.einsum("rn,rn->n", values, values)
-    seen = np.minimum(sums[0], sums[2]) > 1e-9
-    gaps = np.where(seen, sums[3] / sums[2].clip(1e-9) - sums[1] / sums[0].clip(1e-9), np.nan)
+    seen = np.minimum(sums[0], sums[2]) > ROUNDING
+    gaps = np.where(seen, sums[3] / sums[2].clip(TINY) - sums[1] / sums[0].clip(TINY), np.nan)
     variances = sums[4] / len(rows) - ((sums[1] + sums[3]) / (sums[0] + sums[2])) ** 2
     return gaps, np.sqrt(variances.clip(0))
 
@@ -61,17 +63,15 @@ def own_gaps(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _orders(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pairs, or else the examples, by their gap over their spread, and by falling spread."""
     step = 1 + design.runs.paired
-    order = np.random.default_rng(design.seed).permutation(
-        design.runs.arrays["member"].shape[1] // step
-    )
+    count = design.runs.arrays["member"].shape[1] // step
+    order = np.random.default_rng(design.seed).permutation(count)
     if design.runs.loss is None:
         return order, order
     gaps, spreads = own_gaps(design, rows)
-    sizes = np.square(np.nan_to_num(gaps) / spreads.clip(1e-150)).reshape(-1, step).sum(axis=1)
+    sizes = np.square(np.nan_to_num(gaps) / spreads.clip(TINY)).reshape(-1, step).sum(axis=1)
     widths = spreads.reshape(-1, step).sum(axis=1)
-    return order[np.argsort(sizes[order].round(6), kind="stable")], np.argsort(
-        -widths, kind="stable"
-    )
+    by_gap = order[np.argsort(sizes[order].round(6), kind="stable")]
+    return by_gap, np.argsort(-widths, kind="stable")
 
 
 def _take(array: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -87,13 +87,30 @@ class Items(NamedTuple):
     weights: np.ndarray  # (r, n)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Outputs:
     design: Design
     on: str
     pairs: bool
+    pooled: bool = False  # all the examples are taken for draws from one law
     shuffled: bool = False  # each mask goes with another run's outputs, as a control
     part: int = 0
+    reach: float = field(default=math.inf, compare=False)  # no output is known to move further
+
+    @property
+    def memo(self) -> dict:
+        """What has been found of these outputs, for all the bounds on the log."""
+        return self.design.remember(self, dict)
+
+    @property
+    def real(self) -> "Outputs":
+        """What a control was shuffled from."""
+        return replace(self, shuffled=False)
+
+    @property
+    def difference(self) -> "Outputs | None":
+        """For a pair's two losses, their difference."""
+        return replace(self, on="loss-difference") if self.pairs and self.on == "losses" else None
 
     def singly(self) -> "Outputs":
         """The same array, example by example."""
@@ -104,23 +121,28 @@ class Outputs:
         return self.design.runs.arrays[ARRAYS[self.on]]
 
     @lazy
-    def levels(self) -> np.ndarray:
+    def alphabet(self) -> np.ndarray:
         """The values of a discrete array as `read` gives them. A continuous array has none."""
         values = self.design.remember(ARRAYS[self.on], lambda: distinct_values(self.array))
         return np.empty(0) if values is None else values - values[0]
 
     @property
+    def is_counted(self) -> bool:
+        """Whether it holds classes, or few enough values to count each."""
+        classes = self.on == "predictions" and len(self.alphabet) and _are_codes(self.alphabet)
+        return bool(classes) or 0 < len(self.alphabet) <= FEW_CELLS
+
+    @property
     def is_ranked(self) -> bool:
         """Whether it is one number for each example, whose order matters more than its value."""
-        classes = self.on == "predictions" and len(self.levels) and _are_codes(self.levels)
-        return self.array.ndim == 2 and not (classes or 0 < len(self.levels) <= FEW_CELLS)
+        return self.array.ndim == 2 and not self.is_counted and not (self.pooled and self.width > 1)
 
     @property
     def parts(self) -> int:
         """A large pool is cut into parts that are alike, and one of them stands for all."""
         runs = self.design.runs
         most = MOST_READ // len(self.design.pool_rows)
-        if self.on == "predictions" and len(self.levels) > 2:  # each has a table of its classes
+        if self.on == "predictions" and len(self.alphabet) > 2:  # each has a table of its classes
             most //= 2
         most = max(min(most, CHUNK // 2 // len(runs)), FEWEST_READ)
         return math.ceil(self.array.shape[1] / (1 + runs.paired) / most)
@@ -161,15 +183,36 @@ class Outputs:
         rng = np.random.default_rng([self.design.seed, draw])
         return np.sort(rng.choice(self.columns, min(count, self.columns), replace=False))
 
-    @lazy
-    def _lowest(self) -> float:
-        return float(self.array.min())
+    @property
+    def _extremes(self) -> tuple[float, float]:
+        key, array = ("extremes", ARRAYS[self.on]), self.array
+        return self.design.remember(key, lambda: (float(array.min()), float(array.max())))
 
     @property
     def span(self) -> tuple[float, float]:
         """A range that holds every coordinate of V."""
-        high = float(self.array.max()) - self._lowest
+        high = self._extremes[1] - self._extremes[0]
         return -high if self.on == "loss-difference" else 0.0, high
+
+    @property
+    def radius(self) -> float:
+        """The greatest `length` from the middle of that range."""
+        low, high = self.span
+        return (high - low) / 2 * math.sqrt(self.width) * self.stretch
+
+    @property
+    def rate(self) -> float:
+        return self.design.rate
+
+    def factor(self, divergence: Divergence) -> float:
+        """From a divergence term to the bound."""
+        view = VIEWS["pair" if self.pairs else "membership"]
+        return coefficient(divergence, view, self.design.runs.m, self.rate)
+
+    @property
+    def draws(self) -> float:
+        """How often each law of (V, U) was drawn from."""
+        return len(self.array) * self.columns if self.pooled else self.design.runs_per_pool
 
     @property
     def columns(self) -> int:
@@ -184,7 +227,7 @@ class Outputs:
         """No bound depends on a shift of V, and removing it keeps sums of squares accurate."""
         sources = self.design.shuffle[rows] if self.shuffled else rows
         logged = _take(self.array.reshape(len(self.array), self.columns, -1), sources, columns)
-        values = self.combine(np.subtract(logged, self._lowest, dtype=float))
+        values = self.combine(np.subtract(logged, self._extremes[0], dtype=float))
         return Items(values, *self.bits(rows, columns))
 
     def bits(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

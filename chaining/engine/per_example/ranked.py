@@ -7,12 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chaining.engine.inference.counts import IMPUTED
+from chaining.engine.inference.design import ROUNDING
 from chaining.engine.inference.masks import clusters, mask_entropy, may_be_noiseless
 from chaining.engine.per_example.outputs import Items, Outputs
 from chaining.engine.per_example.spreads import Spreads, spreads
+from chaining.engine.weights.questions.question import remembered
 from chaining.lazy import lazy
+from estimators.arrays.features import normal_scores
 from estimators.arrays.labels import label_codes
-from estimators.membership.rank_curves import CELLS, Sorted, normal_scores
+from estimators.membership.rank_curves import CELLS, Sorted
 from estimators.membership.ranks import Curves, RankModel
 
 DRAWS_OF_EACH = 16
@@ -31,13 +35,13 @@ class Sample(NamedTuple):
     weights: np.ndarray  # (n,) how much of the pool each column stands for, 1 on average
 
 
-class Ranked:
-    def __init__(self, outputs: Outputs, *, pooled: bool) -> None:
+class RankFit:
+    def __init__(self, outputs: Outputs) -> None:
         design = self.design = outputs.design
-        self.outputs, self.pooled, self.width = outputs, pooled, outputs.width
+        self.outputs, self.pooled, self.width = outputs, outputs.pooled, outputs.width
         rng = np.random.default_rng(design.seed)
-        pools = [rng.permutation(np.intersect1d(x, design.distinct_runs)) for x in design.pool_rows]
-        pools = [np.concatenate(pools)] if pooled else pools
+        pools = [rng.permutation(rows) for rows in design.distinct_rows]
+        pools = [np.concatenate(pools)] if self.pooled else pools
         self.samples = [self._sample(rows, pool) for pool, rows in enumerate(pools)]
         leaning, copies = design.runs.loss is not None, clusters(design)[1]
         z = design.units.quantile(design.units.count - 1)
@@ -86,7 +90,7 @@ class Ranked:
         """(draws, n, cells) chances of U = 1."""
         return self._curves(self.model.draw(None if self.outputs.shuffled else self.margin))
 
-    @property
+    @lazy
     def many_curves(self) -> np.ndarray:
         """Enough draws under the fit to show how unsure each single example is."""
         return self._curves(self.model.draw(None, fewest=DRAWS_OF_EACH)).fitted
@@ -153,16 +157,35 @@ class Ranked:
     def weights(self) -> np.ndarray:
         return np.concatenate([sample.weights for sample in self.samples])
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """(n,) the root mean squares of V."""
+        return np.sqrt(np.concatenate([sample.squares for sample in self.samples]))
+
+    @property
+    def sampled(self) -> np.ndarray:
+        """(n,) which columns are of the even sample, and were not added for their width."""
+        count = len(self.outputs.sample(0))
+        return np.concatenate([np.arange(len(each.weights)) < count for each in self.samples])
+
+    @property
+    def rarest(self) -> float:
+        """The chance imputed to a side that no run showed."""
+        return IMPUTED / self.model.runs.mean()
+
+
+rank_fit = remembered(RankFit)
+
 
 def _uncoupled(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
     """A pair's normal scores, the second less what the first tells of it on either side of U."""
-    scores = normal_scores(values)
+    scores = normal_scores(values, axis=1)
     centred = scores.copy()
     for side in (bits[..., None], ~bits[..., None]):
         centred -= (
             side * np.sum(side * scores, axis=1, keepdims=True) / side.sum(1, keepdims=True).clip(1)
         )
-    moments = np.einsum("nri,nrj->nij", centred, centred) + 1e-9 * np.eye(2)
+    moments = np.einsum("nri,nrj->nij", centred, centred) + ROUNDING * np.eye(2)
     slopes = moments[:, 0, 1] / moments[:, 0, 0]
     # Chance alone gives a squared correlation of 1/runs, so the slopes are shrunk by that share.
     squared = slopes * moments[:, 0, 1] / moments[:, 1, 1]

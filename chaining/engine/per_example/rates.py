@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
+from chaining.engine.inference.design import ROUNDING, TINY
 from chaining.engine.inference.masks import clusters
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import Items, Outputs
+from chaining.engine.per_example.ranked import DRAWS_OF_EACH
 from chaining.engine.per_example.scores import Score, Tally
+from chaining.engine.weights.questions.question import remembered
 from chaining.lazy import lazy
 from estimators.arrays.labels import label_codes, one_member
 from estimators.arrays.partition import distinct
@@ -29,7 +31,7 @@ def _number(outputs: Outputs, rows: np.ndarray, columns: np.ndarray) -> Items:
     values, bits, weights = outputs.read(rows, columns)
     values, each, right = values[..., 0], np.arange(len(columns)), np.zeros(bits.shape, bool)
     if outputs.on != "predictions":
-        return Items(np.less.outer(outputs.levels, values).sum(axis=0), bits, weights)
+        return Items(np.less.outer(outputs.alphabet, values).sum(axis=0), bits, weights)
     if outputs.design.runs.loss is not None:  # the first class is the one that has no loss
         right = replace(outputs, on="losses").read(rows, columns).values[..., 0] == 0
     first = np.where(right.any(axis=0), values[right.argmax(axis=0), each], np.nan)
@@ -37,7 +39,7 @@ def _number(outputs: Outputs, rows: np.ndarray, columns: np.ndarray) -> Items:
         voters = values[:VOTERS]  # or else the commonest in these runs
         first = voters[(voters == voters[:, None]).sum(axis=0).argmax(axis=0), each]
     codes = (values != first).astype(np.intp)
-    for code in range(1, min(len(outputs.levels) - 1, MAX_CLASSES)):  # the others as they come
+    for code in range(1, min(len(outputs.alphabet) - 1, MAX_CLASSES)):  # the others as they come
         if (left := codes == code).any():
             codes += left & (values != values[left.argmax(axis=0), each])
     return Items(codes, bits, weights)
@@ -54,19 +56,19 @@ def _count(keys: np.ndarray, size: int, weights: np.ndarray) -> np.ndarray:
 class ClassCounts:
     """Counts by class. With `exclusive`, an error counts only if the example's partner has none."""
 
-    def __init__(self, outputs: Outputs, *, exclusive: bool) -> None:
-        design, classes = outputs.design, min(len(outputs.levels), MAX_CLASSES)
+    def __init__(self, outputs: Outputs, exclusive: bool) -> None:
+        design, classes = outputs.design, min(len(outputs.alphabet), MAX_CLASSES)
         self.outputs, self.lumped = outputs, 0.0
         self.pools, tables, couples = [], [], []
-        for pool, rows in enumerate(design.pool_rows):
-            rows, columns = np.intersect1d(rows, design.distinct_runs), outputs.sample(pool)
+        for pool, rows in enumerate(design.distinct_rows):
+            columns = outputs.sample(pool)
             codes, bits, weights = _number(outputs, rows, columns)
             self.lumped += np.mean(codes == MAX_CLASSES) / len(design.pool_rows)
             codes = codes > codes[:, np.arange(len(columns)) ^ 1] if exclusive else codes
             codes = np.minimum(codes, classes - 1)
             counts = _count(_keys(codes, classes, bits), classes, weights)
             # Unequal weights are scaled to the count of equal ones that is as precise.
-            squares = np.bincount(bits.ravel(), weights.ravel() ** 2, 2).clip(1e-9)
+            squares = np.bincount(bits.ravel(), weights.ravel() ** 2, 2).clip(ROUNDING)
             tables.append(counts * np.einsum("nku->u", counts) / squares)
             self.pools.append((rows, codes, bits, weights))
             if design.runs.paired:
@@ -103,72 +105,75 @@ class ClassCounts:
         by_run[used] -= by_run[used].mean()
         unread = self.outputs.sampling_margin(distances.reshape(-1, len(drawn)).mean(axis=0))
         margin = math.hypot(design.margin(by_run) * len(by_run) / len(used), unread)
-        return laws, margin / max(distances.mean(), margin, 1e-300)
+        return laws, margin / max(distances.mean(), margin, TINY)
 
 
-def _examples(outputs: Outputs, *, shuffled: bool = False, exclusive: bool = False) -> ClassCounts:
-    single = replace(outputs.singly(), shuffled=shuffled)
-    find = partial(ClassCounts, single, exclusive=exclusive)
-    return outputs.design.remember((ClassCounts, single.on, shuffled, exclusive, single.part), find)
+_class_counts = remembered(ClassCounts)
 
 
 def _coupling(outputs: Outputs) -> tuple[float, bool]:
     """A pair's correlation, and whether the rates of a 0/1 difference's two signs get round it."""
-    correlation = _examples(outputs).correlation if outputs.pairs else 0.0
-    signs = outputs.on == "loss-difference" and len(outputs.levels) == 2
+    correlation = _class_counts(outputs.real.singly(), False).correlation if outputs.pairs else 0.0
+    signs = outputs.on == "loss-difference" and len(outputs.alphabet) == 2
     return (0.0, True) if signs and correlation > CORRELATION[0] else (correlation, False)
 
 
 def trust(outputs: Outputs, score: Score) -> float:
     """The method's share in an estimate of this score. At 0 it refuses."""
-    size = len(outputs.levels)  # classes that are numbered example by example lose their values
+    size = len(outputs.alphabet)  # classes that are numbered example by example lose their values
     most = MAX_CLASSES if outputs.on != "predictions" else 2 if score.moments else size
     runs = outputs.design.runs_per_pool / min(size, MAX_CLASSES)
     if not 2 <= size <= most or outputs.array.ndim > 2 or runs >= RUNS_PER_CLASS[1]:
         return 0.0
     coupled = np.interp(_coupling(outputs)[0], CORRELATION, (0, 1))
-    lumped = np.interp(_examples(outputs).lumped, LUMPED, (0, 1))
+    lumped = np.interp(_class_counts(outputs.real.singly(), False).lumped, LUMPED, (0, 1))
     return 1 - float(max(coupled, lumped, np.interp(runs, RUNS_PER_CLASS, (0, 1))))
 
 
-def posterior_scores(
-    outputs: Outputs, grid: Grid, score: Score, each: int = 0
-) -> tuple[list[np.ndarray], float]:
-    """Draws of each column's score under the fit and its extremes, and their relative margin.
+def draws_of_each(outputs: Outputs, grid: Grid, score: Score) -> np.ndarray:
+    """(draws, n) each sampled column's score, under the fit."""
+    counts = _class_counts(outputs.singly(), _coupling(outputs)[1])
+    law, labels = _distinct_laws(outputs, grid, score.moments, DRAWS_OF_EACH)[0]
+    return score.of(law)[labels].reshape(-1, len(counts.counts) // (1 + outputs.pairs))
+
+
+@remembered
+def _distinct_laws(
+    outputs: Outputs, grid: Grid, moments: bool, each: int
+) -> list[tuple[Tally, np.ndarray]]:
+    """The laws of V that were drawn under the fit and its extremes, and each draw's label.
 
     With `each`, there are that many draws for every column, under the fit alone.
     """
-    exclusive = _coupling(outputs)[1]
-    examples = _examples(outputs, shuffled=outputs.shuffled, exclusive=exclusive)
-    fits, noise = (examples.draws(each)[:1], 0.0) if each else examples.fit
-
-    def find() -> list[tuple[Tally, np.ndarray]]:
-        found = []
-        for laws in fits:  # a prior has few points, so most draws repeat others
-            joined = laws.reshape(len(laws) // (1 + outputs.pairs), -1)
-            labels = distinct(joined)
-            some = joined[one_member(labels)].reshape(-1, *laws.shape[1:])
-            found.append((_law(outputs, grid, some, exclusive, score.moments), labels))
-        return found
-
-    key = Tally, outputs.on, outputs.pairs, outputs.shuffled, outputs.part, score.moments, each
-    return [score.of(law)[labels] for law, labels in outputs.design.remember(key, find)], noise
+    exclusive, found = _coupling(outputs)[1], []
+    counts = _class_counts(outputs.singly(), exclusive)
+    for laws in counts.draws(each)[:1] if each else counts.fit[0]:
+        # A prior has few points, so most draws repeat others.
+        joined = laws.reshape(len(laws) // (1 + outputs.pairs), -1)
+        labels = distinct(joined)
+        some = joined[one_member(labels)].reshape(-1, *laws.shape[1:])
+        found.append((_law(outputs, grid, some, exclusive, moments), labels))
+    return found
 
 
 def empirical_bayes(outputs: Outputs, grid: Grid, score: Score, cap: float) -> Bracket:
+    """`cap` is the plug-in value."""
     correlation, exclusive = _coupling(outputs)
-    drawn, noise = posterior_scores(outputs, grid, score)
+    noise = _class_counts(outputs.singly(), exclusive).fit[1]
+    drawn = [
+        score.of(law)[labels] for law, labels in _distinct_laws(outputs, grid, score.moments, 0)
+    ]
     cap, *means = (max(x - score.floor, 0) for x in (cap, *(each.mean() for each in drawn)))
     value, reach = means[0], max(means) - means[0]
     # Where many examples have no difference, noise can only add to it, and the likelihood alone
     # would put the lower end too high.
     low, high = max(min(*means, value - reach / 2), 0), min(value + reach, max(cap, value))
     # A fit that cannot be told from the cap gives way to it, as fits to rare errors err low.
-    value = float(np.interp(cap - value, (reach / 2, reach + 1e-300), (cap, value)))
+    value = float(np.interp(cap - value, (reach / 2, reach + TINY), (cap, value)))
     # The model leaves out that correlation, and draws a law's rates apart. That was measured to
     # cost up to the relative noise of one rate for classes, and one run's worth for two signs.
     runs = outputs.design.runs_per_pool
-    apart = (len(outputs.levels) > 2) / math.sqrt(4 * runs) + exclusive / runs
+    apart = (len(outputs.alphabet) > 2) / math.sqrt(4 * runs) + exclusive / runs
     noise = (noise + correlation / 2 + apart) * (1 + score.smooth)
     value, low, high = (
         score.floor + x for x in (value, low * max(1 - noise, 0), high + noise * value)
@@ -185,7 +190,7 @@ def _law(outputs: Outputs, grid: Grid, laws: np.ndarray, exclusive: bool, moment
         laws = laws[::2, :, None, ::-1] * laws[1::2, None]  # U = 1 trains on the second
     if exclusive:
         laws = (laws + laws[:, 1:, 1:] * np.array([[[-1], [1]], [[1], [-1]]])).clip(0)
-    values = outputs.combine(outputs.levels[outcomes])
+    values = outputs.combine(outputs.alphabet[outcomes])
     cells = label_codes(grid.label(values[None])[0])
     counts = laws.reshape(len(laws), -1, 2)
     if cells.max() + 1 < len(cells):  # some outcomes have the same difference

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chaining.engine.inference.counts import IMPUTED, needs_support
+from chaining.engine.inference.design import ROUNDING, TINY
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import FEW_CELLS, Items, Outputs
 from chaining.theory.divergences import Divergence
@@ -27,7 +28,7 @@ class Tally(NamedTuple):
 
     def law(self, rate: float) -> "Tally":
         """The same as means, with the design's own chance of U = 1. Each side is unbiased."""
-        scale = [1 - rate, rate] / np.einsum("ncu->nu", self.counts).clip(1e-300)
+        scale = [1 - rate, rate] / np.einsum("ncu->nu", self.counts).clip(TINY)
         counts, sums = self.counts * scale[:, None], self.sums * scale[:, None, :, None]
         return Tally(self.size, counts, sums, self.squares * scale, self.strays * scale)
 
@@ -37,7 +38,7 @@ class Tally(NamedTuple):
 
     @property
     def centroids(self) -> np.ndarray:
-        return (self.sums[:, :, 0] + self.sums[:, :, 1]) / self.masses.clip(1e-300)[..., None]
+        return (self.sums[:, :, 0] + self.sums[:, :, 1]) / self.masses.clip(TINY)[..., None]
 
 
 def tally(
@@ -68,9 +69,11 @@ def tally(
     cells = keys // 2 if by_row is None else labels.ravel()
     others = np.bincount(cells, weights)[cells] - weights
     rest = cell_sums(cells, values * weights[:, None], cells.max() + 1)[cells]
-    steps = values - (rest - values * weights[:, None]) / others.clip(1e-9)[:, None]
+    steps = values - (rest - values * weights[:, None]) / others.clip(ROUNDING)[:, None]
     # An item that is alone in its cell has been reached by the link already.
-    return found._replace(strays=summed(weights * (others > 1e-9) * outputs.length(steps)).sum(1))
+    return found._replace(
+        strays=summed(weights * (others > ROUNDING) * outputs.length(steps)).sum(1)
+    )
 
 
 @dataclass(frozen=True)
@@ -89,19 +92,27 @@ class Score:
     hidden: float = 0.0  # what a context that scores `floor` may hide in outcomes never seen
 
 
-def _by_cell(law: Tally, divergence: Divergence, rate: float) -> np.ndarray:
-    """(n, cells) what the bound averages, for the law of U in each cell."""
+def cell_terms(chances: np.ndarray, divergence: Divergence, rate: float) -> np.ndarray:
+    """What the bound averages, for cells in which U = 1 has these chances."""
     assert divergence.generator is not None
-    masses, sides = law.masses + np.float32(1e-30), []
-    for bit, chance in enumerate((1 - rate, rate)):
-        ratios = law.counts[..., bit] / (float(chance) * masses)
-        if needs_support(divergence):
-            ratios += (ratios == 0) * IMPUTED / (law.size[:, None] * chance * masses).clip(IMPUTED)
-        sides.append(float(chance) * divergence.generator(ratios))
-    return divergence.averaged(sides[0] + sides[1])
+    if needs_support(divergence):  # a chance that was rounded to 0 or 1 must not give infinity
+        chances = chances.clip(least := np.finfo(chances.dtype).eps, 1 - least)
+    outside = divergence.generator((1 - chances) / (1 - rate))
+    inside = divergence.generator(chances / rate)
+    return divergence.averaged(((1 - rate) * outside + rate * inside).clip(0))
 
 
-def revealed(divergence: Divergence, rate: float) -> np.ndarray:
+def _counted_terms(law: Tally, divergence: Divergence, rate: float) -> np.ndarray:
+    """(n, cells) the same for a tally. Where that matters, an empty entry gets a share of a run."""
+    masses = law.masses + np.finfo(law.counts.dtype).tiny
+    chances = law.counts[..., 1] / masses
+    if needs_support(divergence):
+        rarest = IMPUTED / (law.size[:, None] * masses).clip(IMPUTED)
+        chances = chances.clip(np.minimum(rarest, rate), np.maximum(1 - rarest, rate))
+    return cell_terms(chances, divergence, rate)
+
+
+def _revealed_terms(divergence: Divergence, rate: float) -> np.ndarray:
     """The divergence term of a cell that reveals U = 0, and of one that reveals U = 1."""
     return divergence.revealed(-np.log([1 - rate, rate])) ** (1 / divergence.root)
 
@@ -109,16 +120,16 @@ def revealed(divergence: Divergence, rate: float) -> np.ndarray:
 def largest_term(divergence: Divergence, rate: float) -> float:
     """The term of the table if V revealed U."""
     root = divergence.root
-    return float([1 - rate, rate] @ revealed(divergence, rate) ** root) ** (1 / root)
+    return float([1 - rate, rate] @ _revealed_terms(divergence, rate) ** root) ** (1 / root)
 
 
-def divergence_term(divergence: Divergence, rate: float, runs: float) -> Score:
+def divergence_term(outputs: Outputs, divergence: Divergence) -> Score:
     """The term of the table, such as √(2 I(cell; U))."""
-    root = divergence.root
+    root, rate, runs = divergence.root, outputs.rate, outputs.draws
     convex = replace(divergence, root=max(root, 1 / divergence.exponent))
 
     def mean(law: Tally, form: Divergence) -> np.ndarray:
-        return np.einsum("nc,nc->n", law.masses, _by_cell(law, form, rate))
+        return np.einsum("nc,nc->n", law.masses, _counted_terms(law, form, rate))
 
     # A root is concave, so an outcome too rare to have been seen can still matter.
     floor, top = divergence.floor ** (1 / root), largest_term(divergence, rate)
@@ -138,32 +149,49 @@ def weighted(term: Score) -> Score:
     return Score(lambda law: term.of(law) * np.sqrt(second_moment(law)), powers)
 
 
-def shift(outputs: Outputs, law: Tally) -> np.ndarray:
-    """Each context's own gap."""
-    means = law.sums.sum(axis=1) / law.counts.sum(axis=1)[..., None].clip(1e-300)
-    return outputs.change(means[:, 0] - means[:, 1])
+def less_gap(score: Score, outputs: Outputs, slope: float) -> Score:
+    """What a score has beyond `slope` times its context's own gap."""
+
+    def of(law: Tally) -> np.ndarray:
+        means = law.sums.sum(axis=1) / law.counts.sum(axis=1)[..., None].clip(TINY)
+        return score.of(law) - slope * outputs.change(means[:, 0] - means[:, 1])
+
+    return Score(of) if slope else score
 
 
-def link(divergence: Divergence, outputs: Outputs, rate: float) -> tuple[Score, ...]:
-    """The link from the mean to the centroids and the tail from there to V; then their lengths."""
+def _lengths(outputs: Outputs, law: Tally) -> np.ndarray:
+    return outputs.length(law.centroids - law.sums.sum(axis=(1, 2))[:, None])
 
-    def lengths(law: Tally) -> np.ndarray:
-        return outputs.length(law.centroids - law.sums.sum(axis=(1, 2))[:, None])
 
-    def cost(law: Tally) -> np.ndarray:
-        each = _by_cell(law, divergence, rate) ** (1 / divergence.root)
-        return np.sum(law.masses * lengths(law) * each, axis=1)
+def link(outputs: Outputs, divergence: Divergence) -> Score:
+    """The cost of the link from V's mean to the centroids of its cells."""
 
-    def remainder(law: Tally) -> np.ndarray:
+    def of(law: Tally) -> np.ndarray:
+        terms = _counted_terms(law, divergence, outputs.rate) ** (1 / divergence.root)
+        return np.sum(law.masses * _lengths(outputs, law) * terms, axis=1)
+
+    return Score(of)
+
+
+def link_length(outputs: Outputs) -> Score:
+    """The root mean square length of that link."""
+    return Score(lambda law: np.sqrt(np.sum(law.masses * _lengths(outputs, law) ** 2, axis=1)))
+
+
+def revealing_link(outputs: Outputs, divergence: Divergence) -> Score:
+    """The cost of the link from the centroids to V, if V reveals U."""
+    terms = np.nan_to_num(_revealed_terms(divergence, outputs.rate), posinf=0)
+    return Score(lambda law: law.strays @ terms)
+
+
+def spread(outputs: Outputs) -> Score:
+    """A cap on the root mean square length of that link."""
+
+    def of(law: Tally) -> np.ndarray:
         of_centroids = np.sum(law.masses * squared_norms(law.centroids), axis=1)
         return outputs.stretch * np.sqrt((second_moment(law) - of_centroids).clip(0))
 
-    return (
-        Score(cost),
-        Score(lambda law: law.strays @ np.nan_to_num(revealed(divergence, rate), posinf=0)),
-        Score(lambda law: np.sqrt(np.sum(law.masses * lengths(law) ** 2, axis=1))),
-        Score(remainder),
-    )
+    return Score(of)
 
 
 def in_out_distance(grid: Grid, outputs: Outputs) -> Score:
@@ -174,7 +202,7 @@ def in_out_distance(grid: Grid, outputs: Outputs) -> Score:
     """
 
     def of(law: Tally) -> np.ndarray:
-        sides = law.counts.sum(axis=1).clip(1e-300)
+        sides = law.counts.sum(axis=1).clip(TINY)
         means = law.sums / sides[:, None, :, None]
         if grid.edges is None:
             products = np.sum(means.sum(axis=1).prod(axis=1), axis=1)
@@ -186,12 +214,12 @@ def in_out_distance(grid: Grid, outputs: Outputs) -> Score:
     return Score(of)
 
 
-def sorted_distance(outputs: Outputs, sign: float, items: Items) -> np.ndarray:
-    """(n, 1) the same for columns of scalars, exactly, less `sign` times their shift."""
+def sorted_distance(outputs: Outputs, slope: float, items: Items) -> np.ndarray:
+    """(n, 1) the same for columns of scalars, exactly, less `slope` times their gap."""
     rows = np.ascontiguousarray(items.values[..., 0].T)
     order = np.argsort(rows)
     bits, weights = (np.take_along_axis(each.T, order, 1) for each in items[1:])
     ones, zeros = (weights * bits).cumsum(axis=1), (weights * ~bits).cumsum(axis=1)
-    excess = ones / ones[:, -1:].clip(1e-300) - zeros / zeros[:, -1:].clip(1e-300)
+    excess = ones / ones[:, -1:].clip(TINY) - zeros / zeros[:, -1:].clip(TINY)
     areas = excess[:, :-1] * np.diff(np.sort(rows))
-    return outputs.stretch * np.sum(np.abs(areas) - sign * areas, axis=1, keepdims=True)
+    return outputs.stretch * np.sum(np.abs(areas) - slope * areas, axis=1, keepdims=True)

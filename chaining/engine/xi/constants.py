@@ -41,8 +41,9 @@ class Constants:
         named = options.loss if isinstance(options.loss, str) else None
         span, self.known = loss_constants(named, self._domain()) if named else (None, {})
         self.span = options.loss_range or span
+        self.loss_width = self.span[1] - self.span[0] if self.span else math.inf
         if self.span:
-            self.known["loss.bound"] = (self.span[1] - self.span[0]) / 2
+            self.known["loss.bound"] = self.loss_width / 2
         if self.metric.name not in ("euclidean", "manhattan"):
             self.known = {
                 key: value for key, value in self.known.items() if not key.endswith("lipschitz")

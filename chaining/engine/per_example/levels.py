@@ -1,0 +1,120 @@
+"""The levels of a chain on one continuous output, by its distance from the example's median."""
+
+import math
+from functools import cache
+from itertools import combinations, pairwise
+
+import numpy as np
+
+from chaining.engine.inference.design import TINY
+from chaining.engine.per_example.outputs import Outputs
+from chaining.engine.per_example.ranked import rank_fit
+from chaining.engine.per_example.scores import cell_terms
+from chaining.engine.weights.questions.question import remembered
+from chaining.lazy import lazy
+from chaining.theory.chain import shortest_path
+from chaining.theory.divergences import Divergence
+from estimators.membership.rank_curves import CELLS
+
+# Each level parts the outputs that lie further than this many spreads from the median.
+DISTANCES = (2, 1, 1 / 2, 1 / 4, 1 / 8)
+FINEST = len(DISTANCES) + 1
+
+
+class DistanceLevels:
+    """Level 0 is the example's mean, and the finest level is the rank model's own cells."""
+
+    def __init__(self, outputs: Outputs) -> None:
+        self.fit, self.outputs, self.memo = rank_fit(outputs), outputs, dict[object, object]()
+
+    def costs(
+        self, curves: np.ndarray, path: tuple[int, ...], divergence: Divergence
+    ) -> list[np.ndarray]:
+        """(draws, n) the cost of each link through these levels, and on to the finest."""
+        return [
+            self.cost(start, end, self.terms(curves, end, divergence), divergence.root)
+            for start, end in pairwise([*path, FINEST])
+        ]
+
+    @remembered
+    def fitted_costs(self, path: tuple[int, ...], divergence: Divergence) -> list[float]:
+        """Their means under the fit."""
+        costs = self.costs(self.fit.curves.fitted, path, divergence)
+        return [float(np.mean(each * self.fit.weights)) for each in costs]
+
+    def typical_lengths(self, path: tuple[int, ...]) -> list[float]:
+        steps = pairwise([*path, FINEST])
+        return [math.sqrt(np.mean(self._lengths(*step, 2) ** 2)) for step in steps]
+
+    def terms(self, curves: np.ndarray, level: int, divergence: Divergence) -> np.ndarray:
+        return cell_terms(self._merged(curves, level), divergence, self.outputs.rate)
+
+    def cost(self, start: int, end: int, terms: np.ndarray, root: float) -> np.ndarray:
+        """(draws, n) length times divergence: cell by cell, or by Hölder's inequality."""
+        lengths = self._lengths(start, end, root)
+        if root == 1:
+            return np.einsum("nc,dnc->dn", lengths, terms) / terms.shape[2]
+        order = root / (root - 1)
+        unit = lengths.max() or 1
+        norms = unit * np.mean((lengths / unit) ** order, axis=1) ** (1 / order)
+        return norms * terms.mean(axis=2) ** (1 / root)
+
+    def _lengths(self, start: int, end: int, root: float) -> np.ndarray:
+        """(n, cells). Under a root, the last link also spans the spread within each cell."""
+        lengths = self.outputs.length(self._centroids(end) - self._centroids(start))
+        if end == FINEST and root > 1:
+            lengths = np.sqrt(lengths**2 + self._within)
+        return lengths * self.stretch[:, None]
+
+    @lazy
+    def _within(self) -> np.ndarray | float:
+        outputs = self.outputs
+        return self.fit.model.variances * outputs.stretch**2 if outputs.width == 1 else 0.0
+
+    @lazy
+    def stretch(self) -> np.ndarray:
+        """(n,) from the spread of the cells to the estimate of the true one."""
+        seen = np.mean(self.outputs.length(self.fit.steps) ** 2 + self._within, axis=1)
+        return self.fit.spread.each / np.sqrt(seen).clip(TINY)
+
+    def _centroids(self, level: int) -> np.ndarray:
+        steps = self.fit.steps
+        if level in (0, FINEST):
+            return steps * (level == FINEST)
+        return self._merged(steps[None, ..., 0], level)[0, ..., None]
+
+    def _merged(self, values: np.ndarray, level: int) -> np.ndarray:
+        """(draws, n, cells) values, each replaced by the mean over its cell of this level."""
+        if level == FINEST:
+            return values
+        starts, sizes = self._partitions[level - 1]
+        means = np.add.reduceat(values.reshape(len(values), -1), starts, axis=1) / sizes
+        return means.repeat(sizes, axis=1).reshape(values.shape)
+
+    @lazy
+    def _partitions(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each level, where its cells start among the finest ones, and how many each holds."""
+        means = self.fit.steps[..., 0]
+        offsets = means - np.median(means, axis=1, keepdims=True)
+        starts, found = np.broadcast_to(np.arange(CELLS) == 0, means.shape), []
+        for distance in DISTANCES:
+            sides = np.sign(offsets) * (
+                np.abs(offsets) > distance * means.std(axis=1, keepdims=True)
+            )
+            starts = starts | (np.diff(sides, axis=1, prepend=0) != 0)
+            places = np.flatnonzero(starts)
+            found.append((places, np.diff(places, append=means.size)))
+        return found
+
+
+distance_levels = remembered(DistanceLevels)
+
+
+@remembered
+def cheapest_levels(outputs: Outputs, divergence: Divergence) -> tuple[int, ...]:
+    """The path that costs least under the fit."""
+    levels, costs = distance_levels(outputs), np.zeros((FINEST + 1,) * 2)
+    terms = cache(lambda level: levels.terms(levels.fit.curves.fitted, level, divergence))
+    for start, end in combinations(range(FINEST + 1), 2):
+        costs[start, end] = levels.cost(start, end, terms(end), divergence.root).mean()
+    return tuple(shortest_path(costs[:-1, :-1], costs[:-1, -1])[1])

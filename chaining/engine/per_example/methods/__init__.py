@@ -1,0 +1,1 @@
+"""The methods that answer a `Question` about outputs. `answers.py` lists them."""

@@ -1,0 +1,47 @@
+"""Puts a question to the methods, and combines what they find."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from chaining.engine.per_example.methods.caps import revealed
+from chaining.engine.per_example.methods.counts import counts, transport
+from chaining.engine.per_example.methods.floors import decoder
+from chaining.engine.per_example.methods.ranks import ranks
+from chaining.engine.per_example.question import Question
+from chaining.engine.per_example.scores import largest_term
+from estimators.bracket import Bracket, combine
+
+Method = Callable[[Question], Bracket]
+
+# A tier is asked only while no estimate stands. A model shares its tier with what challenges it.
+TIERS: list[list[Method]] = [[counts, transport], [ranks, decoder, revealed]]
+
+
+def answer(question: Question) -> Bracket:
+    """What the methods show together. A term is never more than if the output revealed U."""
+    findings = _findings(question).values()
+    found = combine(findings)
+    if found.status == "unresolved":  # the first method that applied knows best why
+        reasons = (each.reason for each in findings if each.method != "none")
+        return replace(found, reason=next(reasons, found.reason))
+    if question.kind != "term" or question.level:
+        return found
+    top = largest_term(question.divergence, question.outputs.rate)
+    return found.map(lambda end: min(end, top))
+
+
+def _findings(question: Question) -> dict[Method, Bracket]:
+    return question.outputs.design.remember(question, lambda: _ask(question))
+
+
+def _ask(question: Question) -> dict[Method, Bracket]:
+    """A control replays the methods that found an upper end on the real runs."""
+    if question.outputs.shuffled:
+        real = _findings(replace(question, outputs=question.outputs.real))
+        return {method: method(question) for method, found in real.items() if found.resolved}
+    findings: dict[Method, Bracket] = {}
+    for tier in TIERS:
+        findings |= {method: method(question) for method in tier}
+        if combine(findings.values()).status in ("estimate", "infinite"):
+            break
+    return findings

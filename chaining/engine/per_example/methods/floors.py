@@ -1,0 +1,95 @@
+"""What a decoder of the mask shows that a run's outputs or weights reveal, at least."""
+
+import math
+
+import numpy as np
+
+from chaining.engine.inference.decoder import FOLDS, decode
+from chaining.engine.inference.masks import mask_entropy
+from chaining.engine.per_example.methods.caps import REVEALED
+from chaining.engine.per_example.outputs import Items, Outputs
+from chaining.engine.per_example.question import Question
+from chaining.engine.weights.questions.question import remembered
+from estimators.arrays.labels import label_codes
+from estimators.bracket import Bracket, floor, refusal
+
+NUMBERS = 60_000  # outputs that are decoded; more would narrow the margin very little
+MOST_RUNS, FEWEST_COLUMNS = 400, 16
+RUNS_PER_DIRECTION = 8
+METHOD = "a decoder of the mask, scored on other runs"
+
+
+class WeightDirections(Outputs):
+    """The leading directions of the weights, as the output on every example or pair."""
+
+    @property
+    def columns(self) -> int:
+        return self.design.runs.arrays["member"].shape[1] // (1 + self.pairs)
+
+    @property
+    def width(self) -> int:
+        most = min(self.design.runs_per_pool, MOST_RUNS) // RUNS_PER_DIRECTION
+        return int(np.clip(most, 1, self.array.shape[1]))
+
+    def read(self, rows: np.ndarray, columns: np.ndarray) -> Items:
+        offsets = self.array[rows] - self.array[rows].mean(axis=0)
+        directions = np.linalg.eigh(offsets @ offsets.T)[1][:, None, -self.width :]
+        bits, weights = self.bits(rows, columns)
+        return Items(directions.repeat(bits.shape[1], axis=1), bits, weights)
+
+
+def decoder(question: Question) -> Bracket:
+    """A floor on the term, since the bound holds for the decoder's 0/1 loss too."""
+    outputs, divergence = question.outputs, question.divergence
+    is_raw = divergence.scale == divergence.exponent == 1  # and so bounds no gap
+    if question.kind != "term" or question.level or outputs.pooled or is_raw:
+        return refusal("a decoder limits only the unchained bound on single examples or pairs")
+    return floor(2 * advantage(outputs) / outputs.factor(divergence), METHOD, REVEALED)
+
+
+def advantage(outputs: Outputs) -> float:
+    """A floor on the mean over the columns of TV between V's laws on the two sides of U.
+
+    It is the gap of a loss that is 1 where the decoder guesses "held out", and 0 elsewhere.
+    """
+    return max(0, *(_least_score(each, False) for each in _sources(outputs)))
+
+
+def whole_information(outputs: Outputs) -> float:
+    """A floor in nats on I(all the outputs; U): the mask's entropy less the decoder's log loss."""
+    least = max(_least_score(each, True) for each in _sources(outputs))
+    return max(mask_entropy(outputs.design) + outputs.columns * least, 0)
+
+
+def _sources(outputs: Outputs) -> list[Outputs]:
+    """Weights and predictions determine the losses, so what those reveal counts too."""
+    on = "loss-difference" if outputs.pairs else "losses"
+    losses = Outputs(outputs.design, on, outputs.pairs)
+    own = outputs.on in ("weights", "predictions")
+    return [outputs] * own + [losses] * (outputs.design.runs.loss is not None)
+
+
+@remembered
+def _least_score(outputs: Outputs, whole: bool) -> float:
+    """A floor on the decoder's mean advantage, or from the `whole` run, its mean log chance."""
+    design, rate = outputs.design, outputs.rate
+    if design.one_block:  # no run is independent of the others
+        return -math.inf
+    pools = [rows[np.argsort(design.units.turn[rows])][:MOST_RUNS] for rows in design.distinct_rows]
+    most = NUMBERS * (1 + whole) / math.sqrt(outputs.width) / sum(map(len, pools))
+    columns, found = outputs.at_random(max(int(most), FEWEST_COLUMNS)), []
+    for rows in pools:
+        values, bits, weights = outputs.read(rows, columns)
+        fold = label_codes(design.units.blocks[rows]) % FOLDS
+        chances = decode(values, bits, fold, rate, whole=whole)
+        if whole:
+            found.append(weights * np.log(np.where(bits, chances, 1 - chances)))
+        else:
+            found.append(
+                weights * np.sign(chances - rate) * (bits - rate) / (2 * rate * (1 - rate))
+            )
+    by_run, by_column = (np.vstack(found).mean(axis=axis) for axis in (1, 0))
+    margin = design.units.margin(by_run - by_run.mean(), np.concatenate(pools))
+    unread = (1 - len(columns) / outputs.columns) / len(columns)
+    unread = design.units.quantile(len(columns) - 1) * by_column.std() * math.sqrt(unread)
+    return float(by_run.mean()) - math.hypot(margin, unread)

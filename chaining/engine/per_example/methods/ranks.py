@@ -1,0 +1,140 @@
+"""Continuous outputs, from the rank model's chance of U = 1 in each cell."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from chaining.engine.inference.counts import needs_support
+from chaining.engine.per_example import scores
+from chaining.engine.per_example.levels import distance_levels
+from chaining.engine.per_example.outputs import Outputs
+from chaining.engine.per_example.question import Question
+from chaining.engine.per_example.ranked import rank_fit
+from chaining.engine.weights.questions.question import remembered
+from chaining.theory.divergences import Divergence
+from estimators.bracket import Bracket, floor, refusal
+from estimators.membership.rank_curves import CELLS
+
+# The shares by which the family's nearest curve may err, for one output and for a pair's two.
+# `python -m benchmarks.continuous --group BUILT_ON --set MISFITS=…` calibrates them.
+MISFITS = (0.03, 0.12)
+UNSEEN = 1.5  # past this many times the value, the upper end is made of outcomes that no run showed
+METHOD = "empirical Bayes on the ranks of the outputs"
+RARE = "it hangs on outputs that hardly ever come with one side, and may be infinite"
+
+OfCurves = Callable[[np.ndarray], np.ndarray]
+"""From (draws, n, cells) chances of U = 1 to (draws, n) values."""
+
+
+def ranks(question: Question) -> Bracket:
+    outputs = question.outputs
+    if not outputs.is_ranked or question.level or question.kind == "distance":
+        return refusal("the rank model gives divergences of one continuous number for each example")
+    if question.kind == "links":
+        return _links(question)
+    if question.kind == "weighted":
+        found = _mean(question, _of_curves(question), rank_fit(outputs).spread_noise)
+        return _with_unseen_tails(question, found, found.value)
+    term = _term(outputs, question.divergence)
+    return beyond(term, _term(part, question.divergence)) if (part := outputs.difference) else term
+
+
+def ranked_columns(question: Question) -> np.ndarray:
+    """(draws, n) posterior draws of the answer for each sampled column."""
+    fit = rank_fit(question.outputs)
+    rarest = fit.rarest * needs_support(question.divergence)
+    return _of_curves(question)(fit.many_curves.clip(rarest, 1 - rarest))[:, fit.sampled]
+
+
+def beyond(whole: Bracket, part: Bracket) -> Bracket:
+    """A pair's two losses tell at least what their difference does, which is estimated better."""
+    if not (whole.resolved and part.resolved):
+        return floor(max(whole.low, part.low), METHOD, whole.reason or part.reason or RARE)
+    more, noise = whole.value - part.value, (whole.value - whole.low) / 2
+    value = part.value + (more - noise**2 / more if more > noise else 0)
+    low = min(max(whole.low, part.low), value)
+    return Bracket(value, low, max(whole.high, part.high), method=METHOD)
+
+
+@remembered
+def _term(outputs: Outputs, divergence: Divergence) -> Bracket:
+    question = Question(outputs, divergence)
+    return _mean(question, _of_curves(question))
+
+
+def _of_curves(question: Question) -> OfCurves:
+    outputs, divergence = question.outputs, question.form
+    if question.kind == "links":
+        return lambda x: np.sum(distance_levels(outputs).costs(x, question.path, divergence), 0)
+    sizes = rank_fit(outputs).sizes if question.kind == "weighted" else 1
+
+    def term(curves: np.ndarray) -> np.ndarray:
+        means = scores.cell_terms(curves, divergence, outputs.rate).mean(axis=2)
+        return sizes * means ** (1 / divergence.root)
+
+    return term
+
+
+def _mean(question: Question, of: OfCurves, noise: float = 0.0) -> Bracket:
+    """The mean over the examples. `noise` is the relative margin of the lengths in it."""
+    outputs, fit, gap = question.outputs, rank_fit(question.outputs), question.gap.size.value
+    fitted, weakest, strongest, roughest = fit.curves
+    # Where the divergence hangs on rare outcomes, only the upper end trusts the model's tails.
+    rarest = fit.rarest * needs_support(question.divergence)
+    varied = np.array([len(sample.rows) > 1 for sample in fit.samples])
+
+    def by_pool(curves: np.ndarray) -> np.ndarray:
+        return (of(curves).mean(axis=0) * fit.weights).reshape(len(varied), -1)[varied]
+
+    each = by_pool(fitted.clip(rarest, 1 - rarest))
+    value = float(each.mean())
+    ends = weakest.clip(rarest, 1 - rarest), strongest, roughest
+    weak, strong, rough = (value if weakest is fitted else float(by_pool(x).mean()) for x in ends)
+    margins = [noise * value, outputs.sampling_margin(each.ravel())]
+    margins.append((value + gap) * (MISFITS[outputs.width - 1] + 1 / fit.model.runs.mean()))
+    margins.append(outputs.design.units.pool_margin(each.mean(axis=1)))
+    low = value - math.hypot(value - min(weak, strong, value), *margins)
+    high = value + math.hypot(max(strong, weak, value) - value, max(rough - value, 0), *margins)
+    if rarest and strong + gap > UNSEEN * (value + gap) and low + gap > 0:
+        return floor(low, METHOD, RARE)
+    return Bracket(max(value, 0), max(low, 0), max(high, 0), method=METHOD)
+
+
+def _links(question: Question) -> Bracket:
+    outputs, rate, slope = question.outputs, question.outputs.rate, question.gap.slope
+    fit, cost = rank_fit(outputs), _of_curves(question)
+    changes = distance_levels(outputs).stretch[:, None] * outputs.change(fit.steps)
+
+    def beyond_gap(curves: np.ndarray) -> np.ndarray:
+        gaps = np.einsum("nc,dnc->dn", changes, rate - curves) / curves.shape[2]
+        return cost(curves) + _rounding(question) - slope * gaps / (rate * (1 - rate))
+
+    excess = _mean(question, beyond_gap, fit.spread_noise)
+    if question.form.root == 1 or not excess.resolved:
+        return excess
+    costs = distance_levels(outputs).fitted_costs(question.path, question.form)
+    return _with_unseen_tails(question, excess, sum(costs))
+
+
+def _with_unseen_tails(question: Question, excess: Bracket, cost: float) -> Bracket:
+    """Adds the cost of lengthening the links, less what the measured gap already holds."""
+    modelled, spread = max(cost - excess.value, 0), rank_fit(question.outputs).spread
+    held = question.gap.size.value - modelled
+    likely, most = (
+        (factor - 1) * cost - np.clip(held, 0, (factor - 1) * modelled)
+        for factor in (spread.likely, spread.most)
+    )
+    margin = (excess.high - excess.value) * spread.likely
+    high = excess.value + likely + math.hypot(margin, max(most - likely, 0))
+    return replace(excess, value=excess.value + likely, high=high)
+
+
+def _rounding(question: Question) -> np.ndarray | float:
+    """Rounding at random keeps a loss's mean. For predictions it is a tail, which reveals U."""
+    outputs = question.outputs
+    top = scores.largest_term(question.divergence, outputs.rate)
+    if outputs.on != "predictions" or math.isinf(top):
+        return 0.0
+    return top * outputs.length(np.ptp(rank_fit(outputs).steps, axis=1)) / (4 * CELLS)

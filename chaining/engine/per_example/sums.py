@@ -1,0 +1,128 @@
+"""The sums of the bounds on outputs, with Z the membership bit, from the methods' answers."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+from chaining.engine.per_example import grids, scores
+from chaining.engine.per_example.averages import averages
+from chaining.engine.per_example.levels import cheapest_levels, distance_levels
+from chaining.engine.per_example.methods.answers import answer
+from chaining.engine.per_example.methods.ranks import beyond
+from chaining.engine.per_example.outputs import Outputs
+from chaining.engine.per_example.question import Question
+from chaining.engine.per_example.tails import with_tail
+from chaining.engine.weights.questions.question import remembered
+from chaining.results import Link
+from chaining.theory.chain import GAIN, Chain
+from chaining.theory.divergences import WASSERSTEIN, Divergence
+from estimators.bracket import Bracket, exactly, total
+
+
+def information(outputs: Outputs, divergence: Divergence) -> Bracket:
+    """The mean of the divergence itself, with no root or constant."""
+    return answer(Question(outputs, divergence.raw))
+
+
+def unchained(outputs: Outputs, divergence: Divergence) -> Bracket:
+    return answer(Question(outputs, divergence)).scaled(outputs.factor(divergence))
+
+
+def weighted(outputs: Outputs, divergence: Divergence) -> Bracket:
+    """By Cauchy–Schwarz, the root mean squares of the difference and of the term multiply."""
+    divergence = replace(divergence, root=max(divergence.root, 2))
+    return with_tail(answer(Question(outputs, divergence, "weighted")), outputs, 2)
+
+
+def distance(outputs: Outputs) -> Bracket:
+    """W1 between the outputs in and out of training."""
+    outputs = outputs if outputs.on == "loss-difference" else outputs.singly()
+    question = Question(outputs, WASSERSTEIN, "distance")
+    found = with_tail(total([question.gap.size, answer(question)]), outputs, 1)
+    if math.isinf(outputs.reach):
+        return found
+    exact = partial(scores.sorted_distance, outputs, 0)
+    return replace(found, certified=averages(outputs).certified(exact, outputs.reach))
+
+
+def paper_chain(outputs: Outputs, divergence: Divergence, centred: bool) -> Chain:
+    """Every level of the dyadic grid, with the radius above it for its length."""
+    radius, links, costs = outputs.radius, [], []
+    for level in range(1, 1 if centred else grids.depth(outputs) // outputs.width + 1):
+        term = answer(Question(outputs, divergence, level=level))
+        costs.append(term.scaled(radius))
+        links.append(Link(level, 2 ** (level * outputs.width), radius, term.value, costs[-1].value))
+        radius /= 2
+    tail = answer(Question(outputs, divergence)).scaled(radius)
+    chain = Chain(total([*costs, tail]), tuple(links), tail.value, radius)
+    return chain.scaled(outputs.factor(divergence))
+
+
+def tight_chain(outputs: Outputs, divergence: Divergence, centred: bool) -> Chain:
+    """Coarse levels part the outputs far from the median, and later ones those nearer."""
+    if not outputs.is_ranked:
+        return cell_by_cell(outputs, divergence)
+    question = Question(outputs, divergence, "links")
+    one_link = _chain(question)
+    if part := outputs.difference:
+        one_link = one_link.coming_to(
+            beyond(one_link.term, tight_chain(part, divergence, True).term)
+        )
+    if centred:
+        return one_link
+    if not _chain(replace(question, outputs=outputs.real)).term.resolved:
+        # Hölder's inequality needs the variance of the lengths, and this link only their mean.
+        found = cell_by_cell(part or outputs, divergence)
+    elif part:  # the difference is a coarser description of the pair
+        found = tight_chain(part, divergence, centred)
+    elif outputs.width == 1:
+        found = _chain(replace(question, path=cheapest_levels(outputs.real, divergence)))
+    else:
+        found = one_link
+    found = found if found.term.value < (1 - GAIN) * one_link.term.value else one_link
+    # Other levels might do better, so all that the best chain is known to reach is the gap.
+    excess = found.excess and replace(found.excess, low=0.0)
+    return replace(found, term=replace(found.term, low=0.0), excess=excess)
+
+
+def cell_by_cell(outputs: Outputs, divergence: Divergence) -> Chain:
+    """One link from the mean, in which length and divergence multiply cell by cell."""
+    return _chain(Question(outputs, divergence, "links", cell_by_cell=True))
+
+
+def _chain(question: Question) -> Chain:
+    outputs, root = question.outputs, question.form.root
+    excess, gap = answer(question), question.gap
+    # The lengths are norms of the order that is conjugate to the root; no higher one is measured.
+    order = 1 if root == 1 else min(root / (root - 1), 2)
+    term = with_tail(total([gap.size, excess]), outputs, order)
+    chain = Chain(term)
+    if term.resolved and not outputs.shuffled:  # of a control, only the sum is reported
+        chain = replace(_described(question, term), excess=excess if gap.slope else None)
+    return chain.scaled(outputs.factor(question.divergence))
+
+
+def _described(question: Question, term: Bracket) -> Chain:
+    """The sum, with the length and the share of each of its links."""
+    outputs, grid = question.outputs, question.grid
+    if outputs.is_ranked:
+        levels = distance_levels(outputs)
+        *values, tail = levels.fitted_costs(question.path, question.form)
+        *lengths, left = levels.typical_lengths(question.path)
+        links = tuple(
+            Link(level, 2 * level + 1, length, value / (length or 1), value)
+            for level, length, value in zip(question.path[1:], lengths, values, strict=True)
+        )
+        return Chain(exactly(sum(values) + tail), links, tail, left).coming_to(term)
+    length = _mean_length(outputs, grid)
+    if grid is None:
+        return Chain(term, (), term.value, length)
+    link = Link(grids.depth(outputs), grid.size, length, term.value / (length or 1), term.value)
+    return Chain(term, (link,), 0.0, 0.0)
+
+
+@remembered
+def _mean_length(outputs: Outputs, grid: grids.Grid | None) -> float:
+    """From V's mean to its value, or with no grid of values, a cap on that."""
+    score = scores.link_length(outputs) if grid else scores.spread(outputs)
+    return averages(outputs).plug_in(grid or grids.ONE_CELL, score, with_margin=False)[0].value
