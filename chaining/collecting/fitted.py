@@ -7,7 +7,7 @@ import numpy as np
 
 from chaining.collecting.data import LearnerData
 from chaining.collecting.losses import Loss, PredictionLoss
-from chaining.collecting.trainer import WeightsOption, evaluate
+from chaining.collecting.trainer import WeightsOption, measure_model
 from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.logs.limits import ONE_SPLIT
@@ -168,7 +168,7 @@ def _runs_of(
     for index, (model, rows) in enumerate(zip(models, trained, strict=True)):
         pool = data.for_learner(model)
         try:
-            entry = evaluate(model, pool, rows, loss, weights)
+            entry = measure_model(model, pool, rows, loss, weights)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"the model of run {index} cannot be evaluated: {error}") from error
         stack.put(index, entry)

@@ -47,7 +47,7 @@ class Trainer:
     def run(self, pool: LearnerData, draw: Draw) -> RunEntry:
         model, w = learners.train(self.learner, pool.rows(draw.chosen), draw.seed)
         if model is not None:
-            return evaluate(model, pool, draw.chosen, self.loss, self.weights, w)
+            return measure_model(model, pool, draw.chosen, self.loss, self.weights, w)
         if self.loss_required:
             raise InputError("a loss needs predictions; return (predict, weights)")
         return entries.measurement(len(pool), w=w)
@@ -93,7 +93,7 @@ def _caught(trainer: Trainer, pool: LearnerData, draw: Draw) -> Outcome:
     return draw, result, {(w.filename, w.lineno): (w.category, str(w.message)) for w in caught}
 
 
-def evaluate(
+def measure_model(
     model: Any,
     pool: LearnerData,
     trained: np.ndarray,

@@ -79,17 +79,17 @@ def _read_arrays(
     path: Path, files: Mapping[str, Opener], names: tuple[str, ...]
 ) -> dict[str, np.ndarray]:
     if "format" in files:  # first, as a newer format explains any unknown names
-        check_format(_read_array(files["format"]), path)
+        check_format(_read_npy(files["format"]), path)
     files = {name: opener for name, opener in files.items() if name != "format"}
     if any(name.endswith(".pkl") for name in files):
         raise InputError(f"{path} holds a pickle; {NO_PICKLES}")
     refuse_unknown(files, str(path), names)
     sizes = (_claimed_bytes(f"`{name}` in {path}", opener) for name, opener in files.items())
     check_size(sum(sizes), f"the arrays of {path}")
-    return {name: _read_array(opener) for name, opener in files.items()}
+    return {name: _read_npy(opener) for name, opener in files.items()}
 
 
-def _read_array(opener: Opener) -> np.ndarray:
+def _read_npy(opener: Opener) -> np.ndarray:
     with opener() as file:
         array = npy.read_array(file, allow_pickle=False)
         if file.read(1):  # a zip file tests its checksum only once it is read to the end
