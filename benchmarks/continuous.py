@@ -7,7 +7,6 @@ HEAVY_TAILED has learners whose runs blow up, with the truth from 120,000 runs.
 
 import argparse
 import math
-from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -16,9 +15,8 @@ from joblib import Memory
 
 import chaining
 from benchmarks import pool_learners
-from chaining.engine.per_example.methods import ranks as rank_method
+from benchmarks.pools import set_constants
 from chaining.results import Comparison
-from estimators.membership import ranks
 
 WHOLE = "mi/supersample/losses"
 GROUPS = "HELD_OUT", "BUILT_ON", "HEAVY_TAILED"
@@ -100,8 +98,7 @@ def main() -> None:
     parser.add_argument("--cache", help="a folder that keeps the truths for the next call")
     parser.add_argument("--verbose", action="store_true", help="each bound's bias and misses")
     given = parser.parse_args()
-    for name, value in (each.split("=") for each in given.set):
-        setattr(ranks if hasattr(ranks, name) else rank_method, name, literal_eval(value))
+    set_constants(given.set)
     solve, rows = Memory(given.cache, verbose=0).cache(solved), defaultdict(list)
     print("| Learner | Runs | " + " | ".join(COLUMNS) + " |\n" + "|---" * (len(COLUMNS) + 2) + "|")
     for name, rate in (each for each in problems(given.group) if given.only in each[0]):

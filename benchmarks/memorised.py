@@ -12,6 +12,7 @@ from sklearn.feature_selection import mutual_info_classif
 import chaining
 from benchmarks import pool_learners
 from benchmarks.continuous import problems, solved
+from benchmarks.pools import set_constants
 
 RUNS, NAME = 64, "mi/membership/losses"
 
@@ -21,7 +22,9 @@ def main() -> None:
     parser.add_argument("--group", default="HELD_OUT", choices=["HELD_OUT", "BUILT_ON"])
     parser.add_argument("--logs", type=int, default=3)
     parser.add_argument("--cache", help="a folder that keeps the truths for the next call")
+    parser.add_argument("--set", nargs="*", default=[], metavar="NAME=VALUE")
     given, rows = parser.parse_args(), []
+    set_constants(given.set)
     print("| Learner | RMSE | k-NN's RMSE | Ratio | Covered |\n" + "|---" * 5 + "|")
     for name, rate in problems(given.group):
         log = Memory(given.cache, verbose=0).cache(solved)(given.group, name, rate)[0]

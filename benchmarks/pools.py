@@ -1,11 +1,14 @@
 """Bounds on single examples and pairs: accuracy against exact values, speed and scale.
 
-`python -m benchmarks.pools [accuracy] [speed] [scale]`
+`python -m benchmarks.pools [accuracy] [speed] [scale] [NAME=VALUE …]`
+
+NAME=VALUE changes a constant of the methods on outputs, to see what it costs.
 """
 
 import sys
 import time
 import timeit
+from ast import literal_eval
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -15,6 +18,11 @@ from sklearn.metrics import mutual_info_score
 
 import chaining
 from benchmarks.timing import peak_memory
+from chaining.engine import examples
+from chaining.engine.per_example import averages, rates
+from chaining.engine.per_example.methods import counts, ranks
+from estimators.membership import mixture
+from estimators.membership import ranks as rank_model
 from toys import ErrorRates
 
 DIFFERENCE = "mi/pair/loss-difference"
@@ -24,16 +32,25 @@ REPEATS = 20
 Problem = tuple[str, str, Callable[[int], dict], float]  # title, bound, log by seed, truth
 
 
+def set_constants(settings: list[str]) -> None:
+    """Each setting is NAME=VALUE."""
+    modules = examples, averages, rates, counts, ranks, mixture, rank_model
+    for name, value in (each.split("=") for each in settings):
+        setattr(next(each for each in modules if hasattr(each, name)), name, literal_eval(value))
+
+
 def _errors(title: str, shares: dict, pairs: int, runs: int, coupling: float = 0) -> Problem:
     toy = ErrorRates.mixture(shares, pairs, coupling=coupling)
     title = f"{title}; {pairs:,} pairs, {runs:,} runs"
     return title, DIFFERENCE, partial(toy.sample, runs), toy.loss_difference_bound
 
 
-def _classes(title: str, boost: float, jitter: float, pairs: int = 250, runs: int = 100) -> Problem:
+def _classes(
+    title: str, boost: float, jitter: float, classes: int = 10, pairs: int = 250, runs: int = 100
+) -> Problem:
     """Training raises the score of an example's label by about `boost`, and shakes all scores."""
     rng = np.random.default_rng(0)
-    label = np.eye(10)[rng.integers(10, size=2 * pairs)]
+    label = np.eye(classes)[rng.integers(classes, size=2 * pairs)]
     scores = 1.5 * rng.normal(size=label.shape) + 5 * label
     moved = boost * rng.exponential(size=(2 * pairs, 1)) * label
     out = softmax(scores, axis=1)
@@ -48,8 +65,22 @@ def _classes(title: str, boost: float, jitter: float, pairs: int = 250, runs: in
         pred = (rng.random((*member.shape, 1)) > below).sum(axis=2)
         return {"pred": pred, "member": member, "paired": True}
 
-    title = f"f-CMI, ten classes, {title}; {pairs} pairs, {runs} runs"
+    title = f"f-CMI, {classes} classes, {title}; {pairs} pairs, {runs} runs"
     return title, "mi/pair/predictions", sample, float(np.sqrt(twice.clip(0)).mean())
+
+
+def _shifts(runs: int) -> Problem:
+    """Training moves the losses of half of the examples up, and those of the others down."""
+
+    def sample(seed: int) -> dict:
+        rng = np.random.default_rng(seed)
+        member = rng.random((runs, 200)).argsort(axis=1) < 100
+        return {
+            "loss": 0.8 * rng.random(member.shape) + 0.1 * (member ^ (np.arange(200) < 100)),
+            "member": member,
+        }
+
+    return f"W1 of shifts both ways; {runs} runs", "wasserstein/membership/losses", sample, 0.1
 
 
 def problems() -> Iterator[Problem]:
@@ -63,6 +94,11 @@ def problems() -> Iterator[Problem]:
     yield _classes("the label gains", 1.5, 0)
     yield _classes("all classes move", 1, 0.7)
     yield _classes("no information", 0, 0)
+    # Where one method gives way to another.
+    yield _errors("mixed", MIXED, 100, 1400)
+    yield _errors("slightly coupled", MIXED, 1000, 30, coupling=0.25)
+    yield _classes("the label gains", 1.5, 0, classes=40, pairs=50)
+    yield from map(_shifts, (30, 60))
 
 
 def _estimate(log: object, name: str = DIFFERENCE, **options: str) -> chaining.Bound:
@@ -123,6 +159,8 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
+    set_constants([each for each in sys.argv[1:] if "=" in each])
+    asked = [each for each in sys.argv[1:] if "=" not in each]
     for part in (accuracy, speed, scale):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        if part.__name__ in asked or not asked:
             part()

@@ -1,11 +1,12 @@
 """`estimate` and `compare`: from a log to a report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
 from importlib.metadata import version
+from inspect import signature
 from numbers import Integral
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -27,9 +28,11 @@ from chaining.logs import Runs, load
 from chaining.nets import Net
 from chaining.reports import Report
 from chaining.results import Bound
-from chaining.results.examples import Examples, ExampleSource
+from chaining.results.examples import ExampleSource
 from chaining.theory.losses import LOSSES
 from estimators.arrays.workers import single_threaded_blas, thread_count
+
+Arguments = ParamSpec("Arguments")
 
 
 def estimate(
@@ -103,34 +106,23 @@ def estimate(
     return _report(**locals(), twins=False)
 
 
-def compare(
-    runs: Any,
-    bounds: Iterable[str] | str | None = None,
-    *,
-    xi: Mapping[str, DeclaredXi] | None = None,
-    loss: str | LossFunction | None = None,
-    loss_range: tuple[float, float] | None = None,
-    domain: Mapping[str, float] | None = None,
-    cumulant: str | Cumulant | None = None,
-    data_range: tuple[float, float] | None = None,
-    data_orlicz: tuple[float, float] | None = None,
-    data_transport: float | None = None,
-    net: str | Net | None = "fitted",
-    form: str = "tight",
-    method: str = "corrected",
-    metric: str = "euclidean",
-    power: float = 2.0,
-    confidence: float = 0.95,
-    step: float | Iterable[float] | None = None,
-    rng: int | np.random.Generator | None = 0,
-    n_jobs: int | None = None,
-) -> Report:
-    """Estimate each bound unchained, centred and chained, and say which wins."""
-    return _report(**locals(), twins=True)
+def _with_twins(estimate: Callable[Arguments, Report]) -> Callable[Arguments, Report]:
+    """The function that takes the same arguments, and explains them in the same words."""
+
+    @wraps(estimate, assigned=["__annotations__"])
+    def compare(*data: Arguments.args, **options: Arguments.kwargs) -> Report:
+        """Estimate each bound unchained, centred and chained, and say which wins."""
+        given = signature(estimate).bind(*data, **options)
+        given.apply_defaults()
+        return _report(**given.arguments, twins=True)
+
+    if estimate.__doc__ and compare.__doc__:  # `python -OO` drops them
+        compare.__doc__ += estimate.__doc__[estimate.__doc__.index("\n") :]
+    compare.__qualname__ = compare.__name__  # the name by which it is pickled
+    return compare
 
 
-if estimate.__doc__ and compare.__doc__:  # `python -OO` drops them
-    compare.__doc__ += estimate.__doc__[estimate.__doc__.index("\n") :]
+compare = _with_twins(estimate)
 
 
 def _report(
@@ -138,28 +130,23 @@ def _report(
 ) -> Report:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"the number of jobs must be a whole number other than 0, not {n_jobs!r}")
+    given = {name: value for name, value in settings.items() if value is not None}
     if is_finite_problem(runs):
         if step is not None:
             raise InputError("a FiniteProblem has no checkpoints, and takes no step")
-        given = {name: value for name, value in settings.items() if value is not None}
         return exact_report(runs, bounds, Options(**given), twins=twins)
     try:
         log = load(runs)
-        if settings["loss"] is None and log.loss_name in LOSSES:
-            settings["loss"] = log.loss_name
-        options = Options(**{name: value for name, value in settings.items() if value is not None})
+        if log.loss_name in LOSSES:
+            given.setdefault("loss", log.loss_name)
+        options = Options(**given)
         computable = log.loss is None and log.pred is not None and log.label is not None
         if computable and isinstance(options.loss, str):
             log = with_loss(log, options.loss)
-        checkpoints = _checkpoints(log, step)
-        found = _estimate_all(
-            checkpoints, bounds, options, arguments.seed(rng), n_jobs, twins=twins
-        )
-        return (
-            found
-            if step is None
-            else replace(found, options=found.options | {"step": [*checkpoints]})
-        )
+        checkpoints, seed = _checkpoints(log, step), arguments.seed(rng)
+        found = _estimate_all(checkpoints, bounds, options, seed, n_jobs, twins=twins)
+        steps = {} if step is None else {"step": [*checkpoints]}
+        return replace(found, options=found.options | steps)
     except MemoryError:
         raise InputError(
             "out of memory while estimating; use fewer workers, runs or examples, or ask for "
@@ -176,7 +163,7 @@ def _checkpoints(log: Runs, step: Any) -> dict[float | None, Runs]:
     steps = log.step.astype(float)
     asked = steps if step is None else arguments.numbers("step", step, arguments.number)
     nearest = [int(np.abs(steps - each).argmin()) for each in asked]
-    if not nearest or not np.allclose(steps[nearest], asked, rtol=1e-7, atol=0):
+    if not nearest or not np.allclose(steps[nearest], asked, rtol=np.finfo(np.float32).eps, atol=0):
         known = ", ".join(f"{each:g}" for each in steps)
         raise InputError(f"step must be among the log's checkpoints, which are {known}")
     return {float(steps[index]): log.at(index) for index in sorted(nearest)}
@@ -224,14 +211,11 @@ def _estimate_all(
         parts = done[index * len(groups) : (index + 1) * len(groups)]
         by_name = {bound.name: bound for found, _ in parts for bound in found}
         risks = [bound for _, found in parts for bound in found]
-        report = _checkpoint_report(
-            [by_name[request.label] for request in requests],
-            risks,
-            design,
-            options,
-            twins=twins,
+        asked = [by_name[request.label] for request in requests]
+        report = _checkpoint_report(asked, risks, design, options, twins=twins)
+        find = (
+            None if options.method == "plain" else partial(example_table, requests, design, n_jobs)
         )
-        find = None if options.method == "plain" else partial(_examples, requests, design, n_jobs)
         reports.append(replace(report, step=step, _examples=ExampleSource(find)))
     return replace(
         reports[-1],
@@ -241,10 +225,6 @@ def _estimate_all(
         seed=seed,
         options={"bounds": [request.label for request in requests], **options.record()},
     )
-
-
-def _examples(requests: list[Request], design: Design, n_jobs: int | None, name: str) -> Examples:
-    return example_table(next(each for each in requests if each.label == name), design, n_jobs)
 
 
 def _checkpoint_report(

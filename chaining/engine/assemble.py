@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from chaining.engine.inference.design import Design
+from chaining.engine.inference.design import ROUNDING, Design
 from chaining.engine.plan import Request
 from chaining.engine.progress import finished
 from chaining.results import Bound, Xi
@@ -38,7 +38,7 @@ def _assemble(request: Request, total: Sum, xi: Xi, design: Design) -> Bound:
     term, control = chain.term, total(form, True).term.scaled(xi.value)
     if control.status == "estimate" and control.value > term.low and not form.floor:
         term = replace(term, low=0.0)  # shuffled runs reach it, so it shows no dependence
-    is_violated = term.high * (1 + 1e-9) < gap - 1e-12
+    is_violated = term.high * (1 + ROUNDING) < gap - 1e-12
     bound = from_term(request.label, term if is_violated else _reaching(term, gap), xi, design)
     chain = chain.coming_to(exactly(bound.value or 0))
     bound = replace(

@@ -86,9 +86,8 @@ def _ratio(before: Bound, after: Bound) -> float | None:
 
 def _range(before: Bound, after: Bound) -> Range:
     """The least and the most that one bound can be, as a multiple of another."""
-    least = (
-        0.0 if math.isinf(_high(after)) or not _low(before) else _over(_low(before), _high(after))
-    )
+    known = _low(before) and math.isfinite(_high(after))
+    least = _over(_low(before), _high(after)) if known else 0.0
     return least, math.inf if math.isinf(_high(before)) else _over(_high(before), _low(after))
 
 
@@ -141,16 +140,14 @@ def _scales(chain: Bound) -> str | None:
         return None
     if not chain.levels:
         return f"100% at scale {chain.tail_length:.2g}"
-    costliest = sorted(
-        sorted(chain.levels, key=lambda link: -link.value)[:3], key=lambda link: link.level
-    )
+    costliest = sorted(chain.levels, key=lambda link: -link.value)[:3]
+    costliest.sort(key=lambda link: link.level)
     parts = [f"{link.value / chain.value:.0%} at scale {link.length:.2g}" for link in costliest]
-    tail = (
-        [f"{chain.tail / chain.value:.0%} in the tail, at scale {chain.tail_length:.2g}"]
-        if chain.tail
-        else []
-    )
-    return ", ".join(parts + tail)
+    if chain.tail:
+        parts.append(
+            f"{chain.tail / chain.value:.0%} in the tail, at scale {chain.tail_length:.2g}"
+        )
+    return ", ".join(parts)
 
 
 def uniform_baseline(design: Design, options: Options, constants: Constants) -> Bound | None:
@@ -170,12 +167,5 @@ def uniform_baseline(design: Design, options: Options, constants: Constants) -> 
     value = expected_gap(net, m=round(design.runs.m), lipschitz=slope[0] * (1 + declared)).value
     value /= 1 - design.rate if design.conditional else 1
     xi = Xi(slope[0], "declared" if declared else "derived", "gradient.bound")
-    return Bound(
-        "uniform",
-        "estimate",
-        xi,
-        "the entropy integral of the domain",
-        value,
-        (value, value),
-        value,
-    )
+    method = "the entropy integral of the domain"
+    return Bound("uniform", "estimate", xi, method, value, (value, value), value)

@@ -21,10 +21,13 @@ from estimators.arrays.workers import map_threads, single_threaded_blas, thread_
 
 # A fitted prior has few points, so its posteriors are too narrow. This many standard errors of an
 # example's own runs are added to them. `python -m benchmarks.memorised` calibrates it.
-OWN_NOISE = 0.5
+ADDED_ERRORS = 0.5
 
 
-def example_table(request: Request, design: Design, n_jobs: int | None) -> Examples:
+def example_table(
+    requests: list[Request], design: Design, n_jobs: int | None, label: str
+) -> Examples:
+    request = next(each for each in requests if each.label == label)
     name, design = request.name, design.pool_by_pool()
     if not design.masks_vary:
         raise InputError("no pool has two different masks; train more runs on each")
@@ -75,7 +78,7 @@ def _divergences(outputs: Outputs, request: Request) -> np.ndarray:
     least, most = (x**form.exponent for x in (raw.floor, scores.largest_term(raw, design.rate)))
     roots, z = drawn**form.exponent, design.units.quantile(round(design.runs_per_pool) - 1)
     own = (most - least if math.isfinite(most) else 1) / math.sqrt(design.runs_per_pool)
-    margin = z * np.hypot(roots.std(axis=0), own * (OWN_NOISE if len(roots) > 1 else 1))
+    margin = z * np.hypot(roots.std(axis=0), own * (ADDED_ERRORS if len(roots) > 1 else 1))
     root = roots.mean(axis=0)
     low = root - margin if outputs.is_ranked or len(outputs.alphabet) else 0 * root
     return np.vstack(
@@ -89,9 +92,7 @@ def _distances(outputs: Outputs) -> np.ndarray:
     for pool, rows in enumerate(design.pool_rows):
         items = outputs.read(rows, outputs.sample(pool))
         distance = scores.sorted_distance(outputs, 0, items)[:, 0] / outputs.stretch
-        error = items.values[..., 0].std(axis=0) / math.sqrt(
-            len(rows) * design.rate * (1 - design.rate)
-        )
-        margin = design.units.quantile(len(rows) - 1) * error
+        variance = items.values[..., 0].var(axis=0) / (len(rows) * design.rate * (1 - design.rate))
+        margin = design.units.quantile(len(rows) - 1) * np.sqrt(variance)
         found.append([distance, (distance - margin).clip(0), distance + margin, distance])
     return np.hstack(found)

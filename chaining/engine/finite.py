@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from chaining.engine.comparison import compare_twins, ranking
+from chaining.engine.inference.design import ROUNDING
 from chaining.engine.options import Options
 from chaining.errors import InputError
 from chaining.nets import FittedNet
@@ -51,15 +52,15 @@ def exact_report(
     return Report(
         runs=0,
         blocks=0,
-        gap=_exactly(problem.gap),
+        gap=_without_noise(problem.gap),
         bounds=found,
         comparisons=[compare_twins(*found[start : start + 3]) for start in triples],
         ranking=ranking(found),
         m=problem.m,
         version=version("chained-bounds"),
         options={"bounds": list(names), **given},
-        train_risk=_exactly(held_out - problem.gap),
-        held_out_risk=_exactly(held_out),
+        train_risk=_without_noise(held_out - problem.gap),
+        held_out_risk=_without_noise(held_out),
     )
 
 
@@ -113,7 +114,7 @@ def _constant(problem: FiniteProblem, name: Name, options: Options) -> tuple[Xi,
         # A tight chain passes through centroids. Off a line, the loss there is not known.
         is_known = not name.chain or options.form == "paper" or on_a_line(problem.hypotheses)
         return (Xi(least, "derived", key) if is_known else Xi(1.0, "unit", key)), least
-    if not isinstance(declared, float) or declared < least * (1 - 1e-9):
+    if not isinstance(declared, float) or declared < least * (1 - ROUNDING):
         raise InputError(f"on this problem {key} must be one number, and at least {least:g}")
     return Xi(declared, "declared", key), least
 
@@ -159,5 +160,5 @@ def _law(problem: FiniteProblem) -> np.ndarray:
     return problem.probabilities[problem.samples].prod(axis=1) @ problem.kernel
 
 
-def _exactly(value: float) -> Gap:
+def _without_noise(value: float) -> Gap:
     return Gap(value, (value, value))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -19,11 +18,10 @@ from chaining.engine.per_example.outputs import Outputs
 from chaining.engine.per_example.ranked import MEDIAN_RUNS
 from chaining.engine.per_example.tails import HEAVY, with_tail
 from chaining.engine.plan import Request
+from chaining.engine.whole_function.chain import REASON, FunctionChain
 from chaining.engine.whole_function.function import Function
-from chaining.engine.whole_function.ladder import REASON, FunctionChain
-from chaining.engine.xi.constants import Constants
 from chaining.lazy import lazy
-from chaining.results import Bound
+from chaining.results import Bound, Xi
 from chaining.theory.chain import Chain
 from chaining.theory.divergences import MI
 from chaining.theory.entries import SIGNALS, missing
@@ -32,29 +30,22 @@ from estimators.bracket import Bracket, exactly, refusal
 
 
 def on_function(
-    requests: list[Request], design: Design, options: Options, constants: Constants, *, alone: bool
-) -> list[Bound]:
-    @cache
-    def twins(family: Name, reach: float) -> FunctionSums:
-        return FunctionSums(family, design, reach)
+    request: Request, design: Design, options: Options, loss_width: float, xi: Xi
+) -> Bound:
+    name, reach = request.name, loss_width
+    if name.on == "predictions":  # one that moves further changes the loss no more
+        reach = loss_width / xi.value if xi.value and xi.source != "unit" else math.inf
+    family = name.twin(None)
+    found = design.remember((family, reach), lambda: FunctionSums(family, design, reach))
 
-    def bound(request: Request) -> Bound:
-        name, reach = request.name, constants.loss_width
-        xi = constants.on_outputs(request.key, pairs=design.runs.paired, alone=alone).xi
-        if name.on == "predictions":  # one that moves further changes the loss no more
-            reach = reach / xi.value if xi.value and xi.source != "unit" else math.inf
-        found = twins(name.twin(None), reach)
+    def total(_: object, shuffled: bool) -> Chain:
+        if lack := missing(name, design.runs):
+            return Chain(refusal(lack))
+        if name.chain == "chained":
+            return found.chained(shuffled, paper=options.form == "paper")
+        return found.centred if name.chain else found.unchained
 
-        def total(_: object, shuffled: bool) -> Chain:
-            if lack := missing(name, design.runs):
-                return Chain(refusal(lack))
-            if name.chain == "chained":
-                return found.chained(shuffled, paper=options.form == "paper")
-            return found.centred if name.chain else found.unchained
-
-        return assemble(request, total, xi, design)
-
-    return [bound(request) for request in requests]
+    return assemble(request, total, xi, design)
 
 
 class FunctionSums:
@@ -108,7 +99,7 @@ class FunctionSums:
         return self.design.remember(("lengths", self.name.on, self.reach), lambda: find.lengths)
 
     def _one_link(self, lengths: np.ndarray) -> Bracket:
-        """The centred bound is at least the gap, so a longer link is at least that much more."""
+        """One link of these lengths. It reaches the gap times their ratio to the centred ones."""
         design, centred = self.design, self._centred_lengths
         length = design.units.mean(lengths)
         # A tangent is a constant plus the square over twice the root, so it has the square's tail.
@@ -172,7 +163,7 @@ class FunctionSums:
 
     @lazy
     def _price(self) -> Bracket:
-        """Of a link that may reveal the whole mask."""
+        """The cost for each unit of length of a link that may reveal the whole mask."""
         most = self.function.price(math.inf, math.inf)
         if not self.information:
             return exactly(most, "the variance of the mask").as_ceiling(REASON)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ XI_KEYS = (
     *(f"{of}.{kind}" for of in ("loss", "gradient") for kind in KINDS),
     "prediction.lipschitz",
 )
+LARGEST_ARGUMENT = 1e100  # products of three such numbers are still floats
 DeclaredXi = float | np.ndarray | Callable[[np.ndarray], np.ndarray]
 LossFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -44,7 +46,9 @@ class Options:
         checked: dict[str, Any] = {
             "xi": {_one_of("ξ key", key, XI_KEYS): _constant(key, xi[key]) for key in xi},
             "domain": {
-                _one_of("domain key", key, DOMAIN_KEYS): arguments.number(key, domain[key], 0, 1e50)
+                _one_of("domain key", key, DOMAIN_KEYS): arguments.number(
+                    key, domain[key], 0, LARGEST_ARGUMENT**0.5
+                )
                 for key in domain
             },
             "loss_range": _range("the loss range", self.loss_range),
@@ -115,15 +119,14 @@ def _constant(key: str, value: Any) -> DeclaredXi:
         return value
     if np.ndim(value):
         return np.array(arguments.numbers(key, value, arguments.non_negative))
-    return arguments.number(key, value, 0, 1e100)
+    return arguments.number(key, value, 0, LARGEST_ARGUMENT)
 
 
 def _pair(name: str, value: Any) -> tuple[float, float] | None:
     if value is None:
         return None
-    numbers = arguments.numbers(
-        name, value, lambda name, x: arguments.number(name, x, -1e100, 1e100)
-    )
+    within = partial(arguments.number, low=-LARGEST_ARGUMENT, high=LARGEST_ARGUMENT)
+    numbers = arguments.numbers(name, value, within)
     if len(numbers) != 2:
         raise InputError(f"{name} must be two numbers, not {value!r}")
     return numbers[0], numbers[1]

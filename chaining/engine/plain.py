@@ -9,7 +9,7 @@ from scipy.special import digamma
 from sklearn import cluster, metrics, neighbors, preprocessing
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
-from chaining.engine.inference.design import Design
+from chaining.engine.inference.design import ROUNDING, Design
 from chaining.engine.per_example.outputs import Outputs, few_values
 from chaining.theory.chain import Chain
 from chaining.theory.divergences import Divergence
@@ -41,7 +41,7 @@ def plain_sum(name: Name, form: Divergence, design: Design, metric: Metric) -> C
             raw, term = _divergence(v, z.reshape(len(z), -1) * 1.0, form, discrete)
             found.append([raw, term * (np.sqrt(np.mean(v**2)) / 2 if name.weighted else 1)])
         elif weights:
-            found.append([_by_cell(v, z, metric, discrete)] * 2)
+            found.append([_distance_to_cells(v, z, metric, discrete)] * 2)
         elif 0 < (inside := z.ravel()).mean() < 1:
             found.append([_distance(v[inside, None], v[~inside, None], Metric("euclidean"))] * 2)
     raw, term = np.mean(found or [[np.nan] * 2], axis=0) * [1, factor]
@@ -87,7 +87,7 @@ def _divergence(v: np.ndarray, z: np.ndarray, form: Divergence, discrete: bool) 
         library, y = (mutual_info_classif, labels) if discrete else (mutual_info_regression, v)
         nats = library(z, y.ravel(), discrete_features=few, random_state=0)[0]
     else:  # scikit-learn's estimator takes no vectors, so this is its formula on its own trees
-        v = preprocessing.scale(v) + 1e-10 * np.random.default_rng(0).normal(size=v.shape)
+        v = preprocessing.scale(v) + ROUNDING * np.random.default_rng(0).normal(size=v.shape)
         z = preprocessing.scale(z)
         both, *trees = (neighbors.KDTree(x, metric="chebyshev") for x in (np.c_[v, z], v, z))
         radii = np.nextafter(both.query(both.data, NEIGHBOURS + 1)[0][:, -1], 0)
@@ -96,7 +96,7 @@ def _divergence(v: np.ndarray, z: np.ndarray, form: Divergence, discrete: bool) 
     return nats, np.sqrt(2 * nats)
 
 
-def _by_cell(w: np.ndarray, z: np.ndarray, metric: Metric, discrete: bool) -> float:
+def _distance_to_cells(w: np.ndarray, z: np.ndarray, metric: Metric, discrete: bool) -> float:
     """The mean distance from the data to those of a cell: a value of W, or one of R^⅓ clusters."""
     means = cluster.KMeans(round(len(w) ** (1 / 3)), random_state=0)
     cells = label_rows(w).codes if discrete else means.fit_predict(w)

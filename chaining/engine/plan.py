@@ -19,7 +19,7 @@ from chaining.theory.names import (
     parse_name,
 )
 
-FEW_RUNS = 20  # in each pool. With fewer, the defaults also pool the examples
+FEWEST_UNPOOLED = 20  # runs in each pool. With fewer, the defaults also pool the examples
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _defaults(runs: Runs, options: Options, *, twins: bool) -> tuple[list[Name],
         names += [name, name.twin(chain)]
         if name == on_loss and not twins:
             names.append(Name("wasserstein", name.view, name.on))
-            if len(runs) < FEW_RUNS * (runs.pools.max() + 1):
+            if len(runs) < FEWEST_UNPOOLED * (runs.pools.max() + 1):
                 names.append(replace(name, pooled=True, chain=chain))
                 names.append(Name("wasserstein", name.view, name.on, pooled=True))
     names = [name for name in names if not missing(name, runs)]

@@ -1,5 +1,6 @@
 """Bounds on the held-out risk itself, for a loss with a known range."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -7,12 +8,10 @@ import numpy as np
 
 from chaining.binary_kl import kl_upper_inverse
 from chaining.engine.assemble import from_term
-from chaining.engine.inference.design import Design
-from chaining.engine.per_example import sums
+from chaining.engine.inference.design import TINY, Design
 from chaining.engine.per_example.outputs import Outputs
 from chaining.engine.xi.constants import Constants
 from chaining.results import Bound, Xi
-from chaining.theory.divergences import MI
 from estimators.bracket import Bracket
 
 Information = Callable[[Outputs], Bracket]
@@ -26,20 +25,16 @@ def binary_kl_risk(train: float, information: float, rate: float, *, pairs: bool
 
 def fast_rate_risk(train: float, information: float, rate: float, *, pairs: bool) -> float:
     """The least (γ · train + I)/η over the η and γ of docs/pools.md. Any of them is valid."""
-    room = np.append(np.linspace(1, 0, 2000, endpoint=False)[1:], np.geomspace(1e-4, 1e-16, 50))
+    room = np.exp(-np.geomspace(1e-4, -math.log(TINY), 2000))
     eta, gamma = np.log((1 - rate * room) / (1 - rate)), -np.log(room) * rate / (1 - rate)
     return float(np.min((gamma * train + information / (1 if pairs else 1 - rate)) / eta))
 
 
-def _corrected(outputs: Outputs) -> Bracket:
-    return sums.information(outputs, MI)
-
-
 def risk_bounds(
-    design: Design, constants: Constants, view: str, plain: Information | None
+    design: Design, constants: Constants, view: str, information: Information
 ) -> list[Bound]:
-    """`plain` gives the uncorrected information, for figures that have no interval."""
-    loss, pairs, information = design.runs.arrays["loss"], view == "pair", plain or _corrected
+    loss, pairs = design.runs.arrays["loss"], view == "pair"
+    plain = constants.options.method == "plain"  # such figures have no interval
     low, high = constants.span or (float(loss.min()), float(loss.max()))
     if high == low or design.mean_losses is None or not design.masks_vary:
         return []

@@ -11,11 +11,14 @@ from estimators.arrays.labels import label_packed_rows, one_member
 
 GRID = 65  # twice as many are no more accurate, up to a thousand runs
 AXIS = np.sin(np.linspace(0, np.pi / 2, GRID)) ** 2  # equal steps of equal noise
-STEPS = np.subtract.outer(np.arange(GRID), np.arange(GRID)).ravel()  # from one rate to the other
-COARSE = (np.indices((GRID, GRID)) % 8 == 0).all(axis=0).ravel()  # where a fit starts
+DIFFERENCES = np.subtract.outer(
+    np.arange(GRID), np.arange(GRID)
+).ravel()  # from one rate to the other
+STARTS = (np.indices((GRID, GRID)) % 8 == 0).all(axis=0).ravel()  # where a fit starts
 FRACTIONS = 8  # weighted counts are rounded to eighths
 DRAWS = 4000  # from the posteriors of all the examples together
-# A simple prior gives way to the free one between values that chance seldom and hardly ever gives:
+# A simple prior gives way to the free one between values that chance seldom and hardly ever gives.
+# `python -m benchmarks.pools accuracy NAME=…` shows what other values cost.
 BOTH_WAYS = (14.0, 24.0)  # twice the free prior's gain in log-likelihood
 ASSOCIATED = (2.0, 4.0)  # standard errors
 
@@ -80,11 +83,11 @@ class RateMixture:
         A free fit turns noise into small differences of both signs, which all count as signal.
         """
         lean = _excess(self._tables)[0].sum()
-        allowed = (STEPS == 0) | leaning & (STEPS * lean > 0)
-        simple = self._fit(np.where(allowed, 1, np.inf), COARSE * allowed * 1.0, 10)
+        allowed = (DIFFERENCES == 0) | leaning & (DIFFERENCES * lean > 0)
+        simple = self._fit(np.where(allowed, 1, np.inf), STARTS * allowed * 1.0, 10)
         if deviance is None:
             return [simple]
-        self._free = self._fit(np.ones(GRID**2), simple + 1e-4 * COARSE, 3)
+        self._free = self._fit(np.ones(GRID**2), simple + 1e-4 * STARTS, 3)
         share: float = np.interp(association(self._tables)[0], ASSOCIATED, (0, 1))
         share = min(share, np.interp(self._lost(simple), BOTH_WAYS, (0, 1)) if leaning else 1)
         fitted = (1 - share) * simple + share * self._free
@@ -92,7 +95,7 @@ class RateMixture:
 
     def _extreme(self, direction: int, deviance: float) -> np.ndarray:
         """Among the priors within `deviance` of the best, that of the most or least difference."""
-        slope = np.abs(STEPS) * (-direction * np.pi / 2 / GRID)
+        slope = np.abs(DIFFERENCES) * (-direction * np.pi / 2 / GRID)
         slope, prior = slope - self._free @ slope, self._free
         tilt = 2 * np.sqrt(deviance / len(self._pattern))
         for _ in range(6):
@@ -105,7 +108,7 @@ class RateMixture:
     def draw(self, prior: np.ndarray, uniform: np.ndarray) -> np.ndarray:
         """(..., n, 2) rates from each example's posterior, for (..., n) uniform numbers."""
         used = np.flatnonzero(prior > 0)
-        used = used[np.argsort(np.abs(STEPS[used]), kind="stable")]
+        used = used[np.argsort(np.abs(DIFFERENCES[used]), kind="stable")]
         below = np.cumsum(self._likelihood(used) * prior[used], axis=1)
         stacked = below / below[:, -1:] + np.arange(len(below))[:, None]
         chosen = np.searchsorted(stacked.ravel(), self._pattern + uniform) % len(used)

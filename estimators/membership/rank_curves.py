@@ -76,17 +76,17 @@ class Sorted:
         self.bits, self.weights = bits, (masses * runs).astype(np.float32)
         self._ends = np.cumsum(masses, axis=1)
         self.cell = ((self._ends - masses / 2) * CELLS).astype(np.int8)
-        self.rates = self.by_cell(bits).clip(0, 1).astype(np.float32)
+        self.rates = self.cell_means(bits).clip(0, 1).astype(np.float32)
         values = values - np.einsum("nr,nr->n", values, masses)[:, None]
-        self.means = self.by_cell(values)
-        self.variances = (self.by_cell(values**2) - self.means**2).clip(0)
+        self.means = self.cell_means(values)
+        self.variances = (self.cell_means(values**2) - self.means**2).clip(0)
         # The number of independent runs of equal weight that would be as precise.
         squares = np.einsum("unr,unr->un", sides, sides)
         precise = squares.all(axis=0) / (rate * (1 - rate) * squares.sum(axis=0))
         self.repeats = np.full(len(precise), self._dependence())
         self.runs = precise / self.repeats
 
-    def by_cell(self, values: np.ndarray) -> np.ndarray:
+    def cell_means(self, values: np.ndarray) -> np.ndarray:
         """(n, CELLS) means of sorted values. A run that straddles two cells is shared out."""
         sums = np.cumsum(values * np.diff(self._ends, axis=1, prepend=0), axis=1)
         ends, sums = (np.pad(each, ((0, 0), (1, 0))) for each in (self._ends, sums))

@@ -24,10 +24,9 @@ STRATA, FEWEST_IN_STRATUM = 3, 20  # examples of like spread share a prior
 APART = 10  # a jump in spread that starts a further stratum
 ROUNDS = 80  # of EM
 DOUBT = 2.0  # calibrated: standard errors of evidence that a curve other than a shift needs
-ROUGH = 2.5  # calibrated: standard errors of evidence that roughness needs
-SHAPE = (
-    np.log(2) * 2 - 1
-)  # pure cells hold this share more MI than faint ones of the same roughness
+ROUGH_DOUBT = 2.5  # calibrated: standard errors of evidence that roughness needs
+# At roughness ρ, faint cells hold ρ/2 nats and pure ones ρ log 2, which is this share more.
+SHAPE = np.log(2) * 2 - 1
 ROUGHNESSES = np.append(0, np.geomspace(1e-4, 1, 60))
 
 
@@ -94,14 +93,14 @@ class RankModel:
         chances = self.curves * np.float32(0.999) + np.float32(0.001 * self.rate)
         logs = self.rates @ np.log(chances).T + (1 - self.rates) @ np.log1p(-chances).T
         self._logs = logs * (self.runs[:, None] / CELLS).astype(np.float32)
-        # The count of ones is given, and a strong curve makes that count likelier by itself.
+        # Condition on the count of ones. A strong curve fixes that count more tightly, which would
+        # otherwise pass for evidence.
         counts = self.runs[:, None] * np.mean(chances * (1 - chances), axis=1) + 1 / (2 * np.pi)
         self._logs += np.log(counts, dtype=np.float32) / 2
         # A free fit would turn noise into odd curves, which all count as dependence.
         odd = np.minimum(self.family.oddness * np.sqrt(self.runs.mean()), 1)
-        self._doubt = np.log1p(DOUBT * odd / np.sqrt(max(count / strata / copies, 1))).astype(
-            np.float32
-        )
+        independent = max(count / strata / copies, 1)  # examples in a stratum
+        self._doubt = np.log1p(DOUBT * odd / np.sqrt(independent)).astype(np.float32)
         self.chances = self._posterior(self._logs - self._doubt)
         self.misfit = self._common_misfit()
         self.smooth = self._corrected(self.chances @ self.curves)
@@ -122,7 +121,7 @@ class RankModel:
                 for each in (self.rates - smooth, (smooth * (1 - smooth)).clip(1e-3))
             )
             evidence = np.sum(surplus**2 / (variance + 1)) / self.copies
-            by_chance = POOLED_CELLS + ROUGH * np.sqrt(2 * POOLED_CELLS)
+            by_chance = POOLED_CELLS + ROUGH_DOUBT * np.sqrt(2 * POOLED_CELLS)
             shifts = surplus / (variance + 1) * max(1 - by_chance / (evidence or 1), 0)
             misfit[rows] = shifts.repeat(CELLS // POOLED_CELLS)
         return misfit
@@ -143,15 +142,15 @@ class RankModel:
         unsure -= np.mean((self.chances @ self.curves) ** 2, axis=1)
         free = (np.mean(self.smooth * (1 - self.smooth), axis=1) - unsure).clip(1e-6)
         hidden = free / (self.runs * self.repeats).clip(1)
-        # What the fitted curve leaves of its own shape counts too. The sides' weights cancel the
-        # residuals' mean, and so hide one run's worth.
+        # Add back the roughness that fitting the curve absorbed. Weighting the two sides also
+        # forces the residuals' mean to 0, which hides one run's worth.
         absorbed = 2 * np.mean((self.rates - self.smooth) * self.smooth, axis=1) - unsure + hidden
         found = [_agreement(pool, smooth) for pool, smooth in self._by_pool(self.smooth)]
         near, far, variance = np.concatenate(found, axis=1) * (self.runs > 0)
         near, far = ((each + absorbed) * (self.runs > 0) for each in (near, far))
         variance = (variance * self.repeats + hidden**2) * self.copies
         mean, error = near.sum() / free.sum(), np.sqrt(variance.sum()) / free.sum()
-        share = 1 - (ROUGH * error / mean) ** 2 if mean > ROUGH * error else 0.0
+        share = 1 - (ROUGH_DOUBT * error / mean) ** 2 if mean > ROUGH_DOUBT * error else 0.0
         # With few runs, neighbours lie further apart than a cell. Agreement that fades with the
         # distance is extrapolated to the mean distance within a cell, which is a third of it.
         fading = np.clip((mean + error) / max(far.sum() / free.sum() + error, error), 1, 4)
@@ -214,9 +213,8 @@ class RankModel:
         inside, outside = (
             each / each.mean(axis=2, keepdims=True).clip(1e-9) for each in (curves, 1 - curves)
         )
-        return (self.rate * inside / (self.rate * inside + (1 - self.rate) * outside)).astype(
-            np.float32
-        )
+        curves = self.rate * inside / (self.rate * inside + (1 - self.rate) * outside)
+        return curves.astype(np.float32)
 
 
 def _agreement(pool: Sorted, smooth: np.ndarray) -> np.ndarray:
@@ -232,10 +230,8 @@ def _agreement(pool: Sorted, smooth: np.ndarray) -> np.ndarray:
         sums, squares = (
             np.pad(np.cumsum(x, axis=1), ((0, 0), (1, 0))) for x in (values, values**2)
         )
-        windows = (sums[:, width:] - sums[:, :-width]) ** 2 - (
-            squares[:, width:] - squares[:, :-width]
-        )
-        return windows.mean(axis=1) / (width * (width - 1))
+        sums, squares = (each[:, width:] - each[:, :-width] for each in (sums, squares))
+        return np.mean(sums**2 - squares, axis=1) / (width * (width - 1))
 
     far = np.sum(residuals[:, 2:] * residuals[:, :-2], axis=1) / max(runs - 2, 1)
     pairs = (runs - width + 1) * 3 * width * (width - 1) / (2 * (2 * width - 1))

@@ -8,7 +8,9 @@ from chaining.engine.inference.design import Design
 from chaining.engine.inference.resampling import Units
 from estimators.arrays.labels import label, one_member
 
+# None of these can make a bound too small: any fit on other runs, and any tangent, is valid.
 FOLDS = 6
+RUNS_PER_DIRECTION = 8  # that a fit needs
 PRIOR_RUNS = 0.25  # the weight of the mean over all columns, which keeps a rare column above 0
 LEAST_GUESS = 1 / 16  # of a mean that one unit makes up alone, whose root is then about doubled
 

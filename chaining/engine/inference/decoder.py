@@ -5,11 +5,11 @@ Any function of a run's outputs is a valid decoder, so a poor one only gives a l
 
 import numpy as np
 
+from chaining.engine.inference.design import ROUNDING, TINY
 from estimators.arrays.features import normal_scores
+from estimators.membership.ranks import POOLED_CELLS
 
-FOLDS = 4
-BINS = 16  # in which a score is turned into a chance
-RIDGES = (0.003, 0.1, 1.0)  # added to the variances, before a whole function is whitened
+WHITENING = (0.003, 0.1, 1.0)  # added to the variances, before a whole function is whitened
 
 
 def decode(
@@ -28,12 +28,12 @@ def decode(
         features = _features(views, _slopes(views, centred, fitted), values.shape[2])
         seen, targets = features[fitted].reshape(-1, features.shape[2]), centred[fitted].ravel()
         gram = (seen.T @ seen).astype(float)
-        ridge = np.diag(1e-4 * gram.diagonal() + 1e-9)
+        ridge = np.diag(1e-4 * gram.diagonal() + ROUNDING)
         scores = features @ np.linalg.solve(gram + ridge, targets @ seen).astype(np.float32)
-        edges = np.quantile(scores[fitted], np.linspace(0, 1, BINS + 1)[1:-1])
+        edges = np.quantile(scores[fitted], np.linspace(0, 1, POOLED_CELLS + 1)[1:-1])
         bins = np.searchsorted(edges, scores)
         ones, sizes = (
-            np.bincount(bins[fitted].ravel(), x, BINS) for x in (bits[fitted].ravel(), None)
+            np.bincount(bins[fitted].ravel(), x, POOLED_CELLS) for x in (bits[fitted].ravel(), None)
         )
         chances[~fitted] = ((ones + 2 * rate) / (sizes + 2))[bins[~fitted]]
     return chances
@@ -60,11 +60,12 @@ def _views(values: np.ndarray, whole: bool) -> np.ndarray:
     if whole:
         centred = values[..., 0] - values[0, :, 0]
         centred -= centred.mean(axis=0)
-        for each in (scores[..., 0], centred / centred.std(axis=0).clip(1e-300)):
+        for each in (scores[..., 0], centred / centred.std(axis=0).clip(TINY)):
             variances, runs = np.linalg.eigh(each @ each.T / len(each))
             mixed = runs.T @ each
             views += [
-                (runs / np.sqrt(variances.clip(0) + ridge) @ mixed)[..., None] for ridge in RIDGES
+                (runs / np.sqrt(variances.clip(0) + ridge) @ mixed)[..., None]
+                for ridge in WHITENING
             ]
     stacked = np.concatenate(views, axis=2, dtype=np.float32)
     return stacked - stacked.mean(axis=(0, 1))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +19,10 @@ FEWEST_POOLS = 4  # with fewer, intervals are conditional on the pools at hand
 CHUNK = 2_000_000  # array entries worked on at once
 SMALL_CHUNK = CHUNK // 8  # where each entry needs several copies, or is worked on many times
 TINY = 1e-150  # stands in for a divisor of 0; its square is still a float
-ROUNDING = 1e-9  # results in double precision that differ by less are taken for equal
+ROUNDING = 1e-10  # results in double precision that differ by less are taken for equal
+SINGLE_ROUNDING = 1e-6  # the same for logged numbers, which may be in single precision
+SAMPLE = 60_000  # outputs that cells or a decoder are fitted to; more would gain very little
+MOST_FITTED = 256  # runs in one fit, which keeps its time linear in the runs
 LARGEST = 1e60  # intervals sum fourth powers, which must not overflow
 ONE_BLOCK = (
     "All runs share one block, as the folds of one cross-validation do, so they cannot tell how "
@@ -35,7 +38,6 @@ class Design:
         runs = runs.drawn
         _check_usable(runs)
         self.runs, self._settings = runs, (confidence, seed)
-        self.clusters = runs.draws.clusters
         # The log itself may have been drawn from this seed. A split must not follow its draws.
         self.seed = int(np.random.SeedSequence([seed, *b"chaining"]).generate_state(1)[0])
         self.pool_count = int(runs.pools.max()) + 1
@@ -60,14 +62,14 @@ class Design:
         )
 
     def pool_by_pool(self) -> "Design":
-        """For predictions, which mean nothing apart from their examples."""
-        return Design(self.runs, *self._settings, may_merge=False) if self.merged else self
+        """The design with no pools merged, as predictions on different examples do not compare."""
+        apart = partial(Design, self.runs, *self._settings, may_merge=False)
+        return self.remember("pool by pool", apart) if self.merged else self
 
     def remember(self, key: Hashable, find: Callable[[], Found]) -> Found:
         """Something that several bounds on this log need, found once."""
-        if key not in self.found:
-            self.found[key] = find()
-        return self.found[key]
+        # If two threads find it at once, both get the first one's result.
+        return self.found[key] if key in self.found else self.found.setdefault(key, find())
 
     @cached_property
     def pool_rows(self) -> list[np.ndarray]:
@@ -107,7 +109,7 @@ class Design:
         return [np.intersect1d(rows, self.distinct_runs) for rows in self.pool_rows]
 
     def without_repeats(self) -> "Design":
-        """Those runs alone. Repeats would pass for discrete values."""
+        """The design of the distinct runs alone, since repeats would pass for discrete values."""
         rows = self.distinct_runs
         return (
             self if len(rows) == len(self.runs) else Design(self.runs.take(rows), *self._settings)

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK
+from chaining.engine.inference.design import CHUNK, MOST_FITTED, ROUNDING, TINY
 from estimators.arrays.partition import centroids, squared_norms
 
 MAX_KEPT = 600  # more weights than this are reduced to their leading directions
-LEADING = 256  # runs whose span gives those directions
-ROUNDING = 1e-10  # of a squared length
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +26,7 @@ class Hypotheses:
         runs, d = w.shape
         if d <= min(runs, MAX_KEPT):
             return Hypotheses.as_logged(_centred(w, pools) if pools.any() else w)
-        fitted = fitted[:: -(-len(fitted) // LEADING)]
+        fitted = fitted[:: -(-len(fitted) // MOST_FITTED)]
         products, squares = np.zeros((runs, len(fitted))), np.zeros(runs)
         step = max(1, 2 * CHUNK // runs)
         for start in range(0, d, step):
@@ -37,7 +35,7 @@ class Hypotheses:
             squares += squared_norms(part)
         variances, axes = np.linalg.eigh(products[fitted])
         kept = variances >= ROUNDING * variances.max()
-        points = products @ (axes[:, kept] / np.sqrt(variances[kept].clip(1e-300)))
+        points = products @ (axes[:, kept] / np.sqrt(variances[kept].clip(TINY)))
         outside = squares - squared_norms(points)
         return Hypotheses(points, np.where(outside > ROUNDING * squares.max(), outside, 0), d)
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from chaining.engine.inference.crossfit import folds, shrunk_mean
-from chaining.engine.inference.design import Design
+from chaining.engine.inference.design import TINY, Design
 from chaining.logs import Runs
 from estimators.bracket import Bracket, least, refusal
 
 BIT = math.log(2)
-TINY = 1e-100  # stands in for a guess of no signal, which would be divided by
 METHOD = "the signal and noise of the training steps"
 REASON = "the training steps cap the information, and the final model may keep less of it"
 
@@ -36,8 +35,9 @@ def information_caps(design: Design) -> tuple[Bracket, Bracket]:
 def whole_cap(design: Design) -> Bracket:
     """The cap on I(W; U | pool)/m from `signal`."""
     runs = design.runs
-    limit = math.inf if runs.signal_limit is None else float(runs.signal_limit) / (8 * runs.m)
-    return _cap(design, runs.arrays["signal"].astype(float) / (8 * runs.m), BIT, limit)
+    limit = math.inf if runs.signal_limit is None else float(runs.signal_limit)
+    per_nat = 8 * runs.m  # a step's KL divergence is an eighth of its signal
+    return _cap(design, runs.arrays["signal"].astype(float) / per_nat, BIT, limit / per_nat)
 
 
 def pair_cap(design: Design, statistic: str, top: float) -> Bracket:
@@ -58,7 +58,7 @@ def _cap(design: Design, values: np.ndarray, top: float, limit: float) -> Bracke
     return Bracket(value, 0, high, "ceiling", METHOD, REASON, certified)
 
 
-def told_by_signal(
+def signal_caps(
     runs: Runs, signal: str, others: np.ndarray, rows: np.ndarray, information: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Caps on 2 I(W; U_i), or on E[E[U_i | W]²]: a guess from `others`, and a statistic by row.

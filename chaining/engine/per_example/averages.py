@@ -11,15 +11,14 @@ from chaining.engine.inference.certificates import pool_batches, upper_mean
 from chaining.engine.inference.design import ROUNDING, SMALL_CHUNK
 from chaining.engine.inference.resampling import BATCHES, Units
 from chaining.engine.per_example.grids import Grid
-from chaining.engine.per_example.outputs import Items, Outputs
+from chaining.engine.per_example.outputs import FEWEST_READ, Items, Outputs
 from chaining.engine.per_example.scores import Score, Tally, tally
 from chaining.engine.weights.questions.question import remembered
 from estimators.bracket import Bracket, combine
 
 FEWEST_COLUMNS = 64  # on which half-samples are taken
-CERTIFIED = 500  # columns in each batch of a certified limit, which few batches leave loose anyway
 # Runs for each cell at which half-samples start to show the bias, and at which they show it all.
-# `python -m benchmarks.pools accuracy` measures the coverage on both sides.
+# `python -m benchmarks.pools accuracy RUNS_PER_CELL=…` shows what other values cost.
 RUNS_PER_CELL = (6, 12)
 FEW_RUNS = "the plug-in value errs high; more runs per example lower it, and /pooled needs few"
 
@@ -168,8 +167,9 @@ class Averages:
         if outputs.shuffled or not isinstance(self.design.runs.m, int):
             return math.inf
         for draw, batch in enumerate(pool_batches(self.design)):
-            # Each batch has columns of its own, so that the batches stay independent.
-            columns = outputs.at_random(CERTIFIED // len(batch) + 1, draw)
+            # Each batch has columns of its own, so that the batches stay independent. Few batches
+            # leave the limit loose anyway, so more columns would gain little.
+            columns = outputs.at_random(FEWEST_READ // len(batch) + 1, draw)
             runs = min(map(len, batch))
             parts = zip(*(outputs.read(rows[:runs], columns) for rows in batch), strict=True)
             items = Items(*(np.concatenate(part, axis=1) for part in parts))

@@ -7,11 +7,9 @@ from functools import reduce
 
 import numpy as np
 
-from chaining.engine.per_example.outputs import FEW_CELLS, MAX_VALUES, Outputs
+from chaining.engine.inference.design import SAMPLE
+from chaining.engine.per_example.outputs import FEW_CELLS, FEW_VALUES, MAX_VALUES, Outputs
 from chaining.engine.weights.questions.question import remembered
-
-SAMPLE = 40_000  # numbers that cells are fitted to
-MAX_POOLED_CELLS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +50,12 @@ def exact_grid(outputs: Outputs) -> Grid | None:
         values = values[np.diff(values, prepend=-np.inf) > 1e-4 * least]
     line = _line((values[1:] + values[:-1]) / 2, np.append(values, values[-1]), exact=True)
     grid = _product(line, outputs.width)
-    return None if outputs.pooled and grid.size > MAX_POOLED_CELLS else grid
+    return None if outputs.pooled and grid.size > FEW_VALUES**2 else grid
 
 
 def depth(outputs: Outputs) -> int:
     """The halvings that give about 1.5 n^⅓ cells, which balance the tail against their noise."""
-    halvings = max(round(math.log2(1.5 * outputs.draws ** (1 / 3))), 1) + (outputs.width > 1)
+    halvings = max(round(math.log2(1.5 * outputs.observations ** (1 / 3))), 1) + (outputs.width > 1)
     return min(halvings, round(math.log2(MAX_VALUES)))
 
 

@@ -15,7 +15,7 @@ from chaining.theory.views import VIEWS, coefficient
 MAX_VALUES = 1024  # an array with more distinct values is treated as continuous
 FEW_VALUES = 64
 MOST_READ, FEWEST_READ = 4096, 256  # pairs or examples in all the pools together, and in each
-FEW_CELLS = 16  # a loss with more values than this is treated by its order, and not counted
+FEW_CELLS = 16  # a loss with more values is ranked, and an example's further classes count as one
 
 
 def distinct_values(array: np.ndarray) -> np.ndarray | None:
@@ -75,7 +75,7 @@ def _orders(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _take(array: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Whichever way copies less on the way."""
+    """Takes the rows or the columns first, whichever makes the smaller copy."""
     if len(rows) * array.shape[1] < len(array) * len(columns):
         return array.take(rows, axis=0).take(columns, axis=1)
     return array.take(columns, axis=1).take(rows, axis=0)
@@ -210,8 +210,8 @@ class Outputs:
         return coefficient(divergence, view, self.design.runs.m, self.rate)
 
     @property
-    def draws(self) -> float:
-        """How often each law of (V, U) was drawn from."""
+    def observations(self) -> float:
+        """The count of (V, U) that each law is estimated from."""
         return len(self.array) * self.columns if self.pooled else self.design.runs_per_pool
 
     @property

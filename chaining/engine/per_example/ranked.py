@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from chaining.engine.inference.counts import IMPUTED
-from chaining.engine.inference.design import ROUNDING
-from chaining.engine.inference.masks import clusters, mask_entropy, may_be_noiseless
+from chaining.engine.inference.design import ROUNDING, SINGLE_ROUNDING
+from chaining.engine.inference.masks import mask_draws, mask_entropy, may_be_noiseless
 from chaining.engine.per_example.outputs import Items, Outputs
 from chaining.engine.per_example.spreads import Spreads, spreads
 from chaining.engine.weights.questions.question import remembered
@@ -21,8 +21,6 @@ from estimators.membership.ranks import Curves, RankModel
 
 DRAWS_OF_EACH = 16
 MEDIAN_RUNS = 63  # any centre is valid, and more runs hardly improve it
-PAIR_CELLS = 128  # runs that stand for the joint law of a pair's two outputs
-SINGLE_PRECISION = 2.0**24  # the values that one logged number can tell apart
 
 
 class Sample(NamedTuple):
@@ -43,7 +41,7 @@ class RankFit:
         pools = [rng.permutation(rows) for rows in design.distinct_rows]
         pools = [np.concatenate(pools)] if self.pooled else pools
         self.samples = [self._sample(rows, pool) for pool, rows in enumerate(pools)]
-        leaning, copies = design.runs.loss is not None, clusters(design)[1]
+        leaning, copies = design.runs.loss is not None, mask_draws(design)[1]
         z = design.units.quantile(design.units.count - 1)
         coordinates = [sample.coordinates for sample in self.samples]
         self.model = RankModel(coordinates, z, design.seed, leaning=leaning, copies=copies)
@@ -57,15 +55,11 @@ class RankFit:
             columns = np.append(columns, widest)
         items = outputs.read(rows, columns)
         if self.pooled:
-            items, rows = (
-                Items(*(x.reshape(-1, 1, *x.shape[2:]) for x in items)),
-                rows.repeat(len(columns)),
-            )
+            items = Items(*(x.reshape(-1, 1, *x.shape[2:]) for x in items))
+            rows = rows.repeat(len(columns))
         values, bits, weights = (np.ascontiguousarray(each.swapaxes(0, 1)) for each in items)
-        steps, squares = (
-            values - values.mean(axis=1, keepdims=True),
-            np.mean(values**2, axis=(1, 2)),
-        )
+        steps = values - values.mean(axis=1, keepdims=True)
+        squares = np.mean(values**2, axis=(1, 2))
         if outputs.on == "predictions" and self.design.runs.loss is not None:
             # Training moves each prediction toward a lower loss, so that direction is made down.
             loss = replace(outputs, on="losses").read(rows, columns).values
@@ -100,7 +94,8 @@ class RankFit:
             fitted = self._of_pairs(found.fitted)
             found = Curves(*(fitted if x is found.fitted else self._of_pairs(x) for x in found))
         chance = math.exp(-mask_entropy(self.design))
-        if self.pooled or self.outputs.shuffled or SINGLE_PRECISION * chance < 1e-4:
+        logged = 1 / float(np.finfo(np.float32).epsneg)  # values that one logged number tells apart
+        if self.pooled or self.outputs.shuffled or logged * chance < 1e-4:
             return found
         if not may_be_noiseless(self.design, self.outputs.array):
             return found
@@ -108,7 +103,7 @@ class RankFit:
         # the output as it was logged, without rounding.
         fitted, strongest = (
             self._revealed(curves, values * chance)
-            for curves, values in ((found.fitted, CELLS), (found.strongest, SINGLE_PRECISION))
+            for curves, values in ((found.fitted, CELLS), (found.strongest, logged))
         )
         return found._replace(fitted=fitted, strongest=strongest)
 
@@ -123,12 +118,15 @@ class RankFit:
         cells = np.concatenate(
             [self._some(x.coordinates.unsorted(x.coordinates.cell)) for x in self.samples]
         )
-        chances = np.take_along_axis(curves, cells[None], axis=2).clip(1e-6, 1 - 1e-6)
+        chances = np.take_along_axis(curves, cells[None], axis=2).clip(
+            SINGLE_ROUNDING, 1 - SINGLE_ROUNDING
+        )
         first, second = chances[:, ::2], chances[:, 1::2]
         return (1 - first) * second / ((1 - first) * second + first * (1 - second))
 
     def _some(self, by_run: np.ndarray) -> np.ndarray:
-        count = min(PAIR_CELLS, max(len(sample.rows) for sample in self.samples))
+        """The runs that stand for the joint law of a pair's two outputs."""
+        count = min(2 * CELLS, max(len(sample.rows) for sample in self.samples))
         return by_run[:, np.arange(count) % by_run.shape[1]]
 
     @lazy
@@ -182,9 +180,8 @@ def _uncoupled(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
     scores = normal_scores(values, axis=1)
     centred = scores.copy()
     for side in (bits[..., None], ~bits[..., None]):
-        centred -= (
-            side * np.sum(side * scores, axis=1, keepdims=True) / side.sum(1, keepdims=True).clip(1)
-        )
+        sums = np.sum(side * scores, axis=1, keepdims=True)
+        centred -= side * sums / side.sum(axis=1, keepdims=True).clip(1)
     moments = np.einsum("nri,nrj->nij", centred, centred) + ROUNDING * np.eye(2)
     slopes = moments[:, 0, 1] / moments[:, 0, 0]
     # Chance alone gives a squared correlation of 1/runs, so the slopes are shrunk by that share.

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
 from chaining.engine.inference.design import ROUNDING, TINY
-from chaining.engine.inference.masks import clusters
+from chaining.engine.inference.masks import mask_draws
 from chaining.engine.per_example.grids import Grid
-from chaining.engine.per_example.outputs import Items, Outputs
+from chaining.engine.per_example.outputs import FEW_CELLS, Items, Outputs
 from chaining.engine.per_example.ranked import DRAWS_OF_EACH
 from chaining.engine.per_example.scores import Score, Tally
 from chaining.engine.weights.questions.question import remembered
@@ -18,9 +19,9 @@ from estimators.arrays.partition import distinct
 from estimators.bracket import Bracket
 from estimators.membership.mixture import association, posterior_laws
 
-MAX_CLASSES = 16  # for each example. Further classes count as one
 VOTERS = 20  # runs that name an example's commonest class
-# The method gives way to counts between the two values of each of these:
+# The method gives way to counts between the two values of each of these.
+# `python -m benchmarks.pools accuracy NAME=…` shows what other values cost.
 RUNS_PER_CLASS = (400, 800)
 LUMPED = (0.01, 0.05)  # the share of outcomes in further classes
 CORRELATION = (0.1, 0.2)  # of a pair's two outcomes, which it takes for independent
@@ -39,7 +40,7 @@ def _number(outputs: Outputs, rows: np.ndarray, columns: np.ndarray) -> Items:
         voters = values[:VOTERS]  # or else the commonest in these runs
         first = voters[(voters == voters[:, None]).sum(axis=0).argmax(axis=0), each]
     codes = (values != first).astype(np.intp)
-    for code in range(1, min(len(outputs.alphabet) - 1, MAX_CLASSES)):  # the others as they come
+    for code in range(1, min(len(outputs.alphabet) - 1, FEW_CELLS)):  # the others as they come
         if (left := codes == code).any():
             codes += left & (values != values[left.argmax(axis=0), each])
     return Items(codes, bits, weights)
@@ -57,13 +58,13 @@ class ClassCounts:
     """Counts by class. With `exclusive`, an error counts only if the example's partner has none."""
 
     def __init__(self, outputs: Outputs, exclusive: bool) -> None:
-        design, classes = outputs.design, min(len(outputs.alphabet), MAX_CLASSES)
+        design, classes = outputs.design, min(len(outputs.alphabet), FEW_CELLS)
         self.outputs, self.lumped = outputs, 0.0
         self.pools, tables, couples = [], [], []
         for pool, rows in enumerate(design.distinct_rows):
             columns = outputs.sample(pool)
             codes, bits, weights = _number(outputs, rows, columns)
-            self.lumped += np.mean(codes == MAX_CLASSES) / len(design.pool_rows)
+            self.lumped += np.mean(codes == FEW_CELLS) / len(design.pool_rows)
             codes = codes > codes[:, np.arange(len(columns)) ^ 1] if exclusive else codes
             codes = np.minimum(codes, classes - 1)
             counts = _count(_keys(codes, classes, bits), classes, weights)
@@ -81,7 +82,9 @@ class ClassCounts:
     def draws(self, fewest: int) -> list[np.ndarray]:
         design, ordered = self.outputs.design, self.outputs.on != "predictions"
         # Examples that share their bits repeat each other's evidence.
-        chance = design.units.quantile(10**6) ** 2 * clusters(design)[1]
+        chance = (
+            NormalDist().inv_cdf((1 + design.units.confidence) / 2) ** 2 * mask_draws(design)[1]
+        )
         deviance = None if self.outputs.shuffled else chance
         return posterior_laws(self.counts, ordered, deviance, design.seed, fewest)
 
@@ -121,8 +124,8 @@ def _coupling(outputs: Outputs) -> tuple[float, bool]:
 def trust(outputs: Outputs, score: Score) -> float:
     """The method's share in an estimate of this score. At 0 it refuses."""
     size = len(outputs.alphabet)  # classes that are numbered example by example lose their values
-    most = MAX_CLASSES if outputs.on != "predictions" else 2 if score.moments else size
-    runs = outputs.design.runs_per_pool / min(size, MAX_CLASSES)
+    most = FEW_CELLS if outputs.on != "predictions" else 2 if score.moments else size
+    runs = outputs.design.runs_per_pool / min(size, FEW_CELLS)
     if not 2 <= size <= most or outputs.array.ndim > 2 or runs >= RUNS_PER_CLASS[1]:
         return 0.0
     coupled = np.interp(_coupling(outputs)[0], CORRELATION, (0, 1))
@@ -164,14 +167,14 @@ def empirical_bayes(outputs: Outputs, grid: Grid, score: Score, cap: float) -> B
         score.of(law)[labels] for law, labels in _distinct_laws(outputs, grid, score.moments, 0)
     ]
     cap, *means = (max(x - score.floor, 0) for x in (cap, *(each.mean() for each in drawn)))
-    value, reach = means[0], max(means) - means[0]
+    value, rise = means[0], max(means) - means[0]
     # Where many examples have no difference, noise can only add to it, and the likelihood alone
     # would put the lower end too high.
-    low, high = max(min(*means, value - reach / 2), 0), min(value + reach, max(cap, value))
-    # A fit that cannot be told from the cap gives way to it, as fits to rare errors err low.
-    value = float(np.interp(cap - value, (reach / 2, reach + TINY), (cap, value)))
-    # The model leaves out that correlation, and draws a law's rates apart. That was measured to
-    # cost up to the relative noise of one rate for classes, and one run's worth for two signs.
+    low, high = max(min(*means, value - rise / 2), 0), min(value + rise, max(cap, value))
+    # Fits to rare errors err low, so a value within its own margin of the cap is raised to it.
+    value = float(np.interp(cap - value, (rise / 2, rise + TINY), (cap, value)))
+    # Widen for what the model ignores: a pair's correlation, and the dependence between the rates
+    # of one law. That costs up to one rate's relative noise for classes, and 1/runs for two signs.
     runs = outputs.design.runs_per_pool
     apart = (len(outputs.alphabet) > 2) / math.sqrt(4 * runs) + exclusive / runs
     noise = (noise + correlation / 2 + apart) * (1 + score.smooth)

@@ -125,7 +125,7 @@ def largest_term(divergence: Divergence, rate: float) -> float:
 
 def divergence_term(outputs: Outputs, divergence: Divergence) -> Score:
     """The term of the table, such as √(2 I(cell; U))."""
-    root, rate, runs = divergence.root, outputs.rate, outputs.draws
+    root, rate, runs = divergence.root, outputs.rate, outputs.observations
     convex = replace(divergence, root=max(root, 1 / divergence.exponent))
 
     def mean(law: Tally, form: Divergence) -> np.ndarray:
@@ -143,7 +143,7 @@ def second_moment(law: Tally) -> np.ndarray:
     return law.squares.sum(axis=1)
 
 
-def weighted(term: Score) -> Score:
+def times_size(term: Score) -> Score:
     """A term whose root is taken last, times the root mean square of V."""
     powers = (*term.powers, (second_moment, 1 / 2))
     return Score(lambda law: term.of(law) * np.sqrt(second_moment(law)), powers)
@@ -184,7 +184,7 @@ def revealing_link(outputs: Outputs, divergence: Divergence) -> Score:
     return Score(lambda law: law.strays @ terms)
 
 
-def spread(outputs: Outputs) -> Score:
+def revealing_length(outputs: Outputs) -> Score:
     """A cap on the root mean square length of that link."""
 
     def of(law: Tally) -> np.ndarray:

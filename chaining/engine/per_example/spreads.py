@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chaining.engine.inference.design import TINY
 from chaining.engine.inference.resampling import unseen_mean
 
-FLOORS = (0.01, 0.1, 1)  # times the mean scale, which a scale is raised by so that none is 0
+LIFTS = (0.01, 0.1, 1)  # shares of the mean scale to add to each, so that none is 0; any is valid
 SPLITS = 4
 
 
@@ -47,11 +48,11 @@ def _pooled_cap(
     runs = lengths.shape[1]
     others = (robust.sum(axis=1, keepdims=True) - robust) / (runs - 1)
 
-    def by_run(floor: float) -> np.ndarray:
-        scales = others + floor * others.mean()
+    def by_run(lift: float) -> np.ndarray:
+        scales = others + lift * others.mean()
         return np.mean(weights @ scales) * (weights @ (lengths**2 / scales)) / len(weights) ** 2
 
-    squares = min(map(by_run, FLOORS), key=np.mean) * runs / (runs - 1)
+    squares = min(map(by_run, LIFTS), key=np.mean) * runs / (runs - 1)
     unseen = min(max(unseen_mean(squares), 0), runs * squares.mean())
     return math.sqrt(squares.mean()), math.sqrt(squares.mean() + unseen)
 
@@ -71,4 +72,4 @@ def _extrapolated(squares: np.ndarray, weights: np.ndarray) -> float:
         for size in (1, 2, 4)
     )
     last, before = whole - half, half - quarter
-    return math.inf if last >= before > 0 else whole + last**2 / max(before - last, 1e-300)
+    return math.inf if last >= before > 0 else whole + last**2 / max(before - last, TINY)

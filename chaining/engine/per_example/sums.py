@@ -124,5 +124,5 @@ def _described(question: Question, term: Bracket) -> Chain:
 @remembered
 def _mean_length(outputs: Outputs, grid: grids.Grid | None) -> float:
     """From V's mean to its value, or with no grid of values, a cap on that."""
-    score = scores.link_length(outputs) if grid else scores.spread(outputs)
+    score = scores.link_length(outputs) if grid else scores.revealing_length(outputs)
     return averages(outputs).plug_in(grid or grids.ONE_CELL, score, with_margin=False)[0].value

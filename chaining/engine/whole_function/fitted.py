@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chaining.engine.inference.crossfit import shrunk_mean
-from chaining.engine.inference.signals import BIT, told_by_signal
+from chaining.engine.inference.signals import BIT, signal_caps
 from chaining.engine.per_example.ranked import MEDIAN_RUNS
 from chaining.engine.weights.ladders.noise import Spectrum, noise_tail
 from chaining.engine.whole_function.function import Function
@@ -20,25 +20,27 @@ class Costs(NamedTuple):
     """One row for each run. A plain mean of any column estimates what the chain needs."""
 
     energies: np.ndarray  # the squared length along the directions that each rung adds
-    told: np.ndarray  # twice the nats that the model can hold, or the mask's directions it can tell
+    revealed: np.ndarray  # a cap on 2 I(W; U), or for second moments on Σ E[E[U_i | W]²]
     tail: np.ndarray  # the cost of what is left, pair by pair or example by example
     sizes: np.ndarray  # the sum of the changes that are left
     squares: np.ndarray  # and that of their squares
 
 
-def link_prices(function: Function, energies: np.ndarray, told: float) -> np.ndarray:
+def link_prices(function: Function, energies: np.ndarray, revealed: float) -> np.ndarray:
     """What each rung's link costs for each unit of its length, from the means of `Costs`."""
     directions = np.diff(RANKS)[: len(energies)]
     if function.is_loss:
         # Noise as large as the signal doubles the squared length, and leaves each direction half a
         # bit to reveal.
-        prices = [function.price(min(k * BIT, told) / 2, min(k, told)) for k in directions]
+        prices = [function.price(min(k * BIT, revealed) / 2, min(k, revealed)) for k in directions]
         return np.array(prices) * math.sqrt(1 + function.information)
     if not energies.any():
         return 0 * energies
     # The loss may bend a few directions into many, so falling noise has to refine them all.
     spectrum, slope = Spectrum(energies / directions, directions), 2 * function.subgaussian
-    cost = noise_tail(spectrum, lambda nats: np.sqrt(slope * nats), function.price(told / 2, told))
+    cost = noise_tail(
+        spectrum, lambda nats: np.sqrt(slope * nats), function.price(revealed / 2, revealed)
+    )
     return np.sqrt(energies * (1 + function.runs.paired)) * cost / energies.sum()
 
 
@@ -71,7 +73,7 @@ class Fitted:
         def cost(depth: int) -> float:
             found = self.costs(rows, depth)
             energies = found.energies.mean(axis=0)
-            prices = link_prices(self.function, energies, found.told.mean())
+            prices = link_prices(self.function, energies, found.revealed.mean())
             return prices @ np.sqrt(energies) + found.tail.mean()
 
         return min(range(1 + sum(len(self.axes) > RANKS[:-1])), key=cost)
@@ -90,18 +92,18 @@ class Fitted:
         function = self.function
         energies, left = self.split(function.read(rows), depth)
         large = changes = function.changes(left)
-        told, discounted = np.full(len(rows), math.inf), 0.0
+        revealed, discounted = np.full(len(rows), math.inf), 0.0
         if self.signal:
-            guess, each = told_by_signal(
+            guess, each = signal_caps(
                 function.runs, self.signal, self.rows, rows, function.information
             )
             threshold = self._threshold(guess, depth)
             small = changes * (threshold > 0) if depth is None else np.minimum(changes, threshold)
-            large, told = changes - small, function.columns * each.mean(axis=1)
+            large, revealed = changes - small, function.columns * each.mean(axis=1)
             discounted = (each * threshold + small**2 / np.where(threshold > 0, threshold, 1)) / 2
         tail = function.weights(rows, revealed=True) * large + discounted / function.columns
         squares = np.einsum("ij,ij->i", changes, changes)
-        return Costs(energies, told, tail.sum(axis=1), changes.sum(axis=1), squares)
+        return Costs(energies, revealed, tail.sum(axis=1), changes.sum(axis=1), squares)
 
     def _threshold(self, guess: np.ndarray, depth: int | None) -> np.ndarray:
         """A change pays by the signal up to this size, and in full beyond it."""

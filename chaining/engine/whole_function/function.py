@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from chaining.engine.inference.design import Design
-from chaining.engine.inference.masks import clusters, mask_entropy
+from chaining.engine.inference.masks import mask_draws, mask_entropy
 
 
 class Function:
@@ -22,16 +22,13 @@ class Function:
         from scipy.special import digamma
 
         runs = self.runs = design.runs
-        self.array, self.is_loss, self.information = (
-            runs.arrays[array],
-            array == "loss",
-            information,
-        )
+        self.array, self.is_loss = runs.arrays[array], array == "loss"
+        self.information = information
         self.reach = reach  # a prediction that moves further changes the loss no more
         self.examples = size = self.array.shape[1]
         self.columns = size // 2 if runs.paired else size
         self._trained = m = np.count_nonzero(runs.arrays["member"], axis=1).astype(float)
-        self.entropy, (draws, together) = mask_entropy(design), clusters(design)
+        self.entropy, (draws, together) = mask_entropy(design), mask_draws(design)
         # The variance of V along a unit vector, and its variance as a subgaussian vector.
         if runs.paired:
             self.variance = self.subgaussian = together / self.columns**2
@@ -68,9 +65,8 @@ class Function:
         """|V|. With `revealed`, what a change of size 1 costs if it gives its own bit away."""
         m, member = self._trained[rows, None], self.runs.arrays["member"]
         if self.runs.paired:
-            return (
-                math.sqrt(2 * math.log(2)) if revealed and self.information else 1
-            ) / self.columns
+            price = math.sqrt(2 * math.log(2)) if revealed and self.information else 1
+            return price / self.columns
         chances = np.hstack([1 - m / self.examples, m / self.examples])
         prices = 1 / (self.examples * chances)
         if revealed and self.information:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from chaining.engine.inference.design import SINGLE_ROUNDING
 from chaining.engine.options import Options
 from chaining.engine.xi.evidence import Evidence
 from chaining.errors import InputError
@@ -16,7 +17,6 @@ from chaining.theory.divergences import moment_constant
 from chaining.theory.losses import ONE_LIPSCHITZ, REGRESSION, linear_loss, loss_constants
 from chaining.theory.metric import Metric
 
-TOLERANCE = 1e-6
 PREDICTION = "prediction.lipschitz"
 
 Varying = Callable[[np.ndarray, np.ndarray | slice], np.ndarray]
@@ -126,6 +126,7 @@ class Constants:
             # A pair's two losses come from one run. A single example is followed across runs.
             seen = _half_ranges(loss if pairs else loss.reshape(1, -1))
         source: Source = "derived"
+        one_lipschitz = key == PREDICTION and self.options.loss in ONE_LIPSCHITZ
         if origin:
             if not isinstance(value := self.options.xi[origin], float):
                 raise InputError(
@@ -135,12 +136,7 @@ class Constants:
             source = "declared"
         elif key in self.known:
             value = self.known[key]
-        elif (
-            key == PREDICTION
-            and self.options.loss in ONE_LIPSCHITZ
-            and seen is not None
-            and seen <= 1 + TOLERANCE
-        ):
+        elif one_lipschitz and seen is not None and seen <= 1 + SINGLE_ROUNDING:
             value = 1.0
         else:
             value, source = (1.0, "unit") if seen is None else (seen, "estimated")
@@ -179,14 +175,12 @@ class Constants:
             _refuse_below(key, declared, needed)
 
     def _check_range(self) -> None:
-        source = "declared" if self.options.loss_range else "derived"
-        for name in ("loss", "train_loss", "test_loss") if self.span else ():
-            _refuse_outside(
-                name, self.runs.arrays.get(name), self.span, f"the loss's {source} range"
-            )
+        arrays, source = self.runs.arrays, "declared" if self.options.loss_range else "derived"
+        for name in ("loss", "train_loss", "test_loss"):
+            _refuse_outside(name, arrays.get(name), self.span, f"the loss's {source} range")
         for name in ("s", "x"):
             _refuse_outside(
-                name, self.runs.arrays.get(name), self.options.data_range, "the declared data range"
+                name, arrays.get(name), self.options.data_range, "the declared data range"
             )
 
     def _domain(self) -> Mapping[str, float]:
@@ -220,7 +214,7 @@ class Constants:
         for key in parts.keys() & self.options.domain.keys():
             bound, part = self.options.domain[key], parts[key]
             largest = math.sqrt(np.einsum("...i,...i->...", part, part, dtype=float).max())
-            if largest > bound * (1 + TOLERANCE):
+            if largest > bound * (1 + SINGLE_ROUNDING):
                 raise InputError(
                     f"the domain bounds the norm of the {key} by {bound:g}, but the log has "
                     f"{largest:g}"
@@ -245,7 +239,7 @@ def _evaluate(
 
 
 def _refuse_below(key: str, declared: float, needed: float) -> None:
-    if needed > declared * (1 + TOLERANCE):
+    if needed > declared * (1 + SINGLE_ROUNDING):
         raise InputError(
             f"{key} is given as {declared:g}, but the logged losses need at least {needed:g}; "
             "correct it, or leave it out to have it estimated"
@@ -257,7 +251,7 @@ def _refuse_outside(
 ) -> None:
     if array is None or span is None:
         return
-    slack = TOLERANCE * (span[1] - span[0])
+    slack = SINGLE_ROUNDING * (span[1] - span[0])
     for flat in (array.argmin(), array.argmax()):
         index = tuple(map(int, np.unravel_index(flat, array.shape)))
         if not span[0] - slack <= array[index] <= span[1] + slack:

@@ -6,15 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK
-from chaining.engine.inference.hypotheses import Hypotheses
+from chaining.engine.inference.design import CHUNK, MOST_FITTED, SINGLE_ROUNDING
+from chaining.engine.inference.hypotheses import MAX_KEPT, Hypotheses
 from chaining.engine.options import LossFunction
 from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.theory.metric import Metric
 
-ROWS, POINTS, PAIRS = 256, 2000, 4000
-MAX_AXES = 600
+POINTS = 2000  # data points on which a loss is read
 CLEAR = 10  # a slope along an axis counts only if its effect is this many times the noise
 FEWEST_POINTS = 30  # with fewer, only the range is a safe guide to the other constants
 TILTS = np.array([0.25, 0.5, 1, 2, 4, 8])
@@ -66,7 +65,9 @@ class Functions:
             return None
         n, rng = self.values.shape[1], np.random.default_rng(0)
         order = np.argsort(self.points[0, :, 0])
-        pairs = np.hstack([[order[:-1], order[1:]], rng.integers(n, size=(2, min(PAIRS, n * n)))])
+        pairs = np.hstack(
+            [[order[:-1], order[1:]], rng.integers(n, size=(2, min(2 * POINTS, n * n)))]
+        )
         pairs = rng.permutation(pairs, axis=1)[:, : max(64, CHUNK // self.points.shape[2])]
         shared = self.points.strides[0] == 0
         affordable = max(1, 5 * CHUNK // (pairs.size * self.points.shape[2]))
@@ -81,7 +82,7 @@ class Functions:
 
 
 class Evidence:
-    def __init__(self, runs: Runs, function: LossFunction | None, rows: int = ROWS) -> None:
+    def __init__(self, runs: Runs, function: LossFunction | None, rows: int = MOST_FITTED) -> None:
         self.runs, self.function = runs, function
         self.rows = np.sort(np.random.default_rng(0).permutation(len(runs))[:rows])
 
@@ -153,8 +154,8 @@ class Evidence:
         w = self.runs.w
         if w is None or w.shape[1] == 1 or self._slopes is None:
             return None
-        count = min(w.shape[1], MAX_AXES)
-        enough = self if 4 * count <= ROWS else Evidence(self.runs, self.function, 4 * count)
+        count = min(w.shape[1], MAX_KEPT)
+        enough = self if 4 * count <= MOST_FITTED else Evidence(self.runs, self.function, 4 * count)
         pools = self.runs.pools[enough.rows] * (self.function is None)
         kept, losses = pools == np.bincount(pools).argmax(), enough.losses
         count = min(count, np.count_nonzero(kept) // 4)
@@ -163,7 +164,7 @@ class Evidence:
         rows = enough.rows[kept]
         points = Hypotheses.reduced(w[rows], 0 * rows, np.arange(len(rows))).points
         unit, spreads, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
-        count = min(count, np.count_nonzero(spreads > 1e-6 * spreads[0]))
+        count = min(count, np.count_nonzero(spreads > SINGLE_ROUNDING * spreads[0]))
         values = losses.values[kept] - losses.values[kept].mean(axis=0)
         values -= values.mean(axis=1, keepdims=True)
         effects = unit[:, :count].T @ values
@@ -186,7 +187,7 @@ class Evidence:
             return None
         rows = self.rows[np.argsort(runs.pools[self.rows], kind="stable")]
         same = np.diff(runs.pools[rows]) == 0
-        columns = slice(max(1, CHUNK // ROWS // runs.pred[0, 0].size))
+        columns = slice(max(1, CHUNK // MOST_FITTED // runs.pred[0, 0].size))
         losses = runs.loss[rows, columns].astype(float)
         predictions = runs.pred[rows, columns].astype(float)
         moves = np.linalg.norm(np.diff(predictions.reshape(*losses.shape, -1), axis=0), axis=2)

@@ -16,7 +16,9 @@ from chaining.engine.per_example.scores import Score
 from chaining.theory.divergences import MI, TV, Divergence
 from estimators.bracket import Bracket, combine, refusal, total
 
-LINE_CELLS = 4  # W1 on a line needs about as many runs as a table of this many cells
+# W1 on a line needs about as many runs as a table of this many cells.
+# `python -m benchmarks.pools accuracy LINE_CELLS=…` shows what other values cost.
+LINE_CELLS = 4
 NO_SUPPORT = "it hangs on rare outcomes that so few runs per example cannot show; try /pooled"
 
 
@@ -79,7 +81,7 @@ def _score(question: Question) -> Score:
     if question.kind == "links":
         return scores.link(question.outputs, question.divergence)
     term = scores.divergence_term(question.outputs, question.divergence)
-    return scores.weighted(term) if question.kind == "weighted" else term
+    return scores.times_size(term) if question.kind == "weighted" else term
 
 
 def _measure(outputs: Outputs, grid: Grid, score: Score) -> Bracket:

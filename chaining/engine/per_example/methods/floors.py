@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from chaining.engine.inference.decoder import FOLDS, decode
+from chaining.engine.inference.crossfit import RUNS_PER_DIRECTION
+from chaining.engine.inference.decoder import decode
+from chaining.engine.inference.design import MOST_FITTED, SAMPLE
 from chaining.engine.inference.masks import mask_entropy
 from chaining.engine.per_example.methods.caps import REVEALED
 from chaining.engine.per_example.outputs import Items, Outputs
@@ -13,9 +15,9 @@ from chaining.engine.weights.questions.question import remembered
 from estimators.arrays.labels import label_codes
 from estimators.bracket import Bracket, floor, refusal
 
-NUMBERS = 60_000  # outputs that are decoded; more would narrow the margin very little
-MOST_RUNS, FEWEST_COLUMNS = 400, 16
-RUNS_PER_DIRECTION = 8
+DECODER_FOLDS = 4
+MOST_RUNS = MOST_FITTED * DECODER_FOLDS // (DECODER_FOLDS - 1)
+FEWEST_DECODED = 16  # columns
 METHOD = "a decoder of the mask, scored on other runs"
 
 
@@ -76,11 +78,11 @@ def _least_score(outputs: Outputs, whole: bool) -> float:
     if design.one_block:  # no run is independent of the others
         return -math.inf
     pools = [rows[np.argsort(design.units.turn[rows])][:MOST_RUNS] for rows in design.distinct_rows]
-    most = NUMBERS * (1 + whole) / math.sqrt(outputs.width) / sum(map(len, pools))
-    columns, found = outputs.at_random(max(int(most), FEWEST_COLUMNS)), []
+    most = SAMPLE * (1 + whole) / math.sqrt(outputs.width) / sum(map(len, pools))
+    columns, found = outputs.at_random(max(int(most), FEWEST_DECODED)), []
     for rows in pools:
         values, bits, weights = outputs.read(rows, columns)
-        fold = label_codes(design.units.blocks[rows]) % FOLDS
+        fold = label_codes(design.units.blocks[rows]) % DECODER_FOLDS
         chances = decode(values, bits, fold, rate, whole=whole)
         if whole:
             found.append(weights * np.log(np.where(bits, chances, 1 - chances)))

@@ -20,7 +20,7 @@ from estimators.membership.rank_curves import CELLS
 # The shares by which the family's nearest curve may err, for one output and for a pair's two.
 # `python -m benchmarks.continuous --group BUILT_ON --set MISFITS=…` calibrates them.
 MISFITS = (0.03, 0.12)
-UNSEEN = 1.5  # past this many times the value, the upper end is made of outcomes that no run showed
+MOST_UNSHOWN = 1.5  # an upper end past this many times the value is made of outcomes never seen
 METHOD = "empirical Bayes on the ranks of the outputs"
 RARE = "it hangs on outputs that hardly ever come with one side, and may be infinite"
 
@@ -97,7 +97,7 @@ def _mean(question: Question, of: OfCurves, noise: float = 0.0) -> Bracket:
     margins.append(outputs.design.units.pool_margin(each.mean(axis=1)))
     low = value - math.hypot(value - min(weak, strong, value), *margins)
     high = value + math.hypot(max(strong, weak, value) - value, max(rough - value, 0), *margins)
-    if rarest and strong + gap > UNSEEN * (value + gap) and low + gap > 0:
+    if rarest and strong + gap > MOST_UNSHOWN * (value + gap) and low + gap > 0:
         return floor(low, METHOD, RARE)
     return Bracket(max(value, 0), max(low, 0), max(high, 0), method=METHOD)
 

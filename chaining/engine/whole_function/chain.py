@@ -5,17 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from chaining.engine.inference.crossfit import folds, tangents
-from chaining.engine.inference.design import CHUNK, Design
+from chaining.engine.inference.crossfit import RUNS_PER_DIRECTION, folds, tangents
+from chaining.engine.inference.design import CHUNK, MOST_FITTED, SMALL_CHUNK, Design
 from chaining.engine.whole_function.fitted import Costs, Fitted, link_prices
 from chaining.engine.whole_function.function import Function
 from chaining.lazy import lazy
 from chaining.results import Link
 from chaining.theory.chain import Chain
 
-MOST_FITTED = 256  # runs in one fit, which keeps the time linear in the runs
-FEWEST_AT_ONCE = 168  # runs evaluated together; fewer would repeat the fit's own work
-FEWEST_FOR_DIRECTIONS = 8
 REASON = "the spread of the runs caps what each level can reveal of the whole mask"
 
 
@@ -33,16 +30,15 @@ class FunctionChain:
 
     def _best_depth(self) -> int:
         others, rows = next(folds(self.design, MOST_FITTED))
-        if len(others) < FEWEST_FOR_DIRECTIONS:
+        if len(others) < RUNS_PER_DIRECTION:
             return 0
-        fitted, rest = np.split(others, [len(others) * 7 // 8])
-        probed = np.append(rest, rows)[
-            : max(FEWEST_FOR_DIRECTIONS, CHUNK // 8 // self.function.examples)
-        ]
-        return Fitted(self.function, fitted, self.signal).best_depth(probed)
+        fitted, rest = np.split(others, [-len(others) // RUNS_PER_DIRECTION])
+        most = max(RUNS_PER_DIRECTION, SMALL_CHUNK // self.function.examples)
+        return Fitted(self.function, fitted, self.signal).best_depth(np.append(rest, rows)[:most])
 
     def _parts(self) -> Iterator[tuple[Fitted, np.ndarray]]:
-        step = max(FEWEST_AT_ONCE, CHUNK // self.function.examples)
+        # Much fewer runs at once than were fitted would repeat the fit's own work.
+        step = max(MOST_FITTED // 2, CHUNK // self.function.examples)
         for others, rows in folds(self.design, MOST_FITTED):
             fitted = Fitted(self.function, others, self.signal)
             yield from ((fitted, rows[start : start + step]) for start in range(0, len(rows), step))
@@ -61,8 +57,8 @@ class FunctionChain:
     def summed(self) -> Chain:
         """Each change that the directions leave is taken to reveal its own bit."""
         costs, units, columns = self._costs, self.design.units, self.function.columns
-        told, by_run, links = units.mean(costs.told), np.zeros(len(costs.tail)), []
-        prices = link_prices(self.function, costs.energies.mean(axis=0), told.high)
+        revealed, by_run, links = units.mean(costs.revealed), np.zeros(len(costs.tail)), []
+        prices = link_prices(self.function, costs.energies.mean(axis=0), revealed.high)
         for rung in np.flatnonzero(costs.energies.any(axis=0)):
             paid = prices[rung] * tangents(costs.energies[:, rung], units)
             by_run, length = by_run + paid, math.sqrt(costs.energies[:, rung].mean() / columns)
