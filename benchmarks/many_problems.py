@@ -184,8 +184,11 @@ ROBUST: Family = (
 )
 
 
-def glm(family: Family, d: int, m: int, noise: float = 0, epochs: int = 0) -> Problem:
-    """Penalised by ‖w‖²/2, or by SGD in random order, with `noise` added to the result."""
+def glm(family: Family, d: int, m: int, noise: float | Callable = 0, epochs: int = 0) -> Problem:
+    """Penalised by ‖w‖²/2, or by SGD in random order, with `noise` added to the result.
+
+    The noise is Gaussian with this spread, or else drawn by a function of the fit's curvature.
+    """
     label, descent = family
 
     def sample(runs: int, rng: Generator) -> Log:
@@ -193,12 +196,14 @@ def glm(family: Family, d: int, m: int, noise: float = 0, epochs: int = 0) -> Pr
         y = label(x.sum(axis=2, keepdims=True) / math.sqrt(d), rng)
         for _ in range(0 if epochs else 1 if family is RIDGE else 10):
             slope, curvature = descent(x @ w, y)
-            w += np.linalg.solve(x.mT @ (x * curvature) + np.eye(d), x.mT @ slope - w)
+            hessian = x.mT @ (x * curvature) + np.eye(d)
+            w += np.linalg.solve(hessian, x.mT @ slope - w)
         for _ in range(epochs):
             for at in rng.random((m, runs)).argsort(axis=0):
                 point, target = x[np.arange(runs), at, None], y[np.arange(runs), at, None]
                 w += 0.3 / d * point.mT * descent(point @ w, target)[0]
-        return {"w": rng.normal(w[..., 0], noise), "s": np.dstack([x, y])}
+        w = w[..., 0] + noise(hessian, rng) if callable(noise) else rng.normal(w[..., 0], noise)
+        return {"w": w, "s": np.dstack([x, y])}
 
     def nats() -> float:
         """A floor: by symmetry the ratio depends on a few invariants, which a network is given."""

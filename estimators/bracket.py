@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from estimators.arrays.precision import TOLERANCE
+
 Status = Literal["estimate", "ceiling", "infinite", "unresolved"]
 
-CAPPED_SHARE = 0.1  # a sum is a ceiling once its caps leave this share of it in doubt
+# Both are calibrated by `python -m benchmarks.allowances`.
 NEAR_CAP = 0.15  # the most that a value is raised by, to meet a cap
 AGREEMENT = 2 / 3  # of a ladder's lower margin, within which a model must come to be believed
 
@@ -49,6 +51,13 @@ class Bracket:
     def scaled(self, factor: float) -> "Bracket":
         return self * exactly(factor)
 
+    def widened(self, factor: float, least: float = 0.0) -> "Bracket":
+        """With ends that are `factor` times as far from the value, but not below `least`."""
+        if not self.resolved:
+            return self
+        low, high = (self.value + factor * (end - self.value) for end in (self.low, self.high))
+        return replace(self, low=max(low, least), high=high)
+
     def by(self, method: str) -> "Bracket":
         return replace(self, method=method)
 
@@ -77,13 +86,13 @@ def exactly(value: float, method: str = "") -> Bracket:
     return Bracket(value, value, value, method=method, certified=value)
 
 
-def floor(low: float, method: str, reason: str) -> Bracket:
+def floor(low: float, method: str, reason: str = "") -> Bracket:
     """A lower end alone. `reason` says why there is no upper one."""
     return Bracket(math.inf, max(low, 0.0), math.inf, "unresolved", method, reason)
 
 
 def refusal(reason: str) -> Bracket:
-    """The bracket that says nothing."""
+    """The bracket of a method that does not apply. It says nothing."""
     return floor(0.0, "none", reason)
 
 
@@ -119,12 +128,14 @@ def combine(findings: Iterable[Bracket]) -> Bracket:
         return Bracket(value, low, high, method=sharpest.method, certified=certified)
     if caps:
         return replace(cap, low=low, certified=certified)
-    reasons = (each.reason for each in (best_floor, *findings) if each.reason)
+    # A method that ran says more of the cause than one that does not apply.
+    ranked = sorted([best_floor, *findings], key=lambda each: each.method == "none")
+    reasons = (each.reason for each in ranked if each.reason)
     return floor(low, best_floor.method, next(reasons, "no method applies; more runs may help"))
 
 
 def total(terms: Iterable[Bracket]) -> Bracket:
-    """The sum. It has an upper end only if every term has one."""
+    """The sum. It needs every term's upper end, and is a ceiling if caps leave much in doubt."""
     terms = list(terms)
     value, low, high, certified = (
         sum(getattr(term, end) for term in terms) for end in ("value", "low", "high", "certified")
@@ -136,7 +147,7 @@ def total(terms: Iterable[Bracket]) -> Bracket:
         dict.fromkeys(part for term in terms for part in term.method.split("; ") if part)
     )
     capped = [term for term in terms if term.status == "ceiling"]
-    if sum(term.value - term.low for term in capped) > CAPPED_SHARE * value:
+    if sum(term.value - term.low for term in capped) > TOLERANCE * value:
         reason = max(capped, key=lambda term: term.value - term.low).reason
         return Bracket(value, low, high, "ceiling", method, reason, certified)
     return Bracket(value, low, high, "estimate", method, None, certified)

@@ -11,20 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators.arrays.inputs import Seed, as_cells, as_pair, as_sample
-from estimators.arrays.labels import Labels, combine, label
+from estimators.arrays.labels import Labels, combine, has_few_values, label
 from estimators.arrays.workers import map_threads, thread_count
 from estimators.bracket import Bracket, refusal
 from estimators.counts.tables import JointCounts, has_singletons
 from estimators.counts.ties import (
     Variable,
+    can_be_cells,
     distinct_draws,
     filled_table,
-    has_few_values,
-    is_discrete,
 )
 from estimators.divergences import LAUTUM, TV, power
 from estimators.neighbours.ksg import Neighbours, check_neighbours
-from estimators.neighbours.readings import best_reading
+from estimators.neighbours.readings import readings, surest, together
 from estimators.neighbours.ross import Ross
 from estimators.result import CellEstimate, Estimate, Level
 
@@ -60,20 +59,20 @@ def mutual_information(
     if table := pair.table():
         return pair.noted(table.information().total())
     cells, data = sorted((pair.x, pair.y), key=lambda side: side.labels.size)
-    if is_discrete(cells.labels) and not has_singletons(cells.labels):
+    if can_be_cells(cells.labels) and not has_singletons(cells.labels):
         ross = Ross(data.ranks(pair.rng), k)
         return pair.noted(ross.information(cells.labels, pair.threads).total())
-    best = best_reading(pair.neighbours(), pair.x.values, pair.y.values, k)
-    return pair.noted(Estimate(max(best.value, 0.0), best.method, best.status))
+    return pair.noted(surest(readings(pair.neighbours(), pair.x.values, pair.y.values, k)))
 
 
 def pair_information(x: np.ndarray, y: np.ndarray, z: float, rng: Seed) -> Bracket:
     """What `mutual_information` finds in continuous x and y, with ends `z` standard errors out."""
     try:
         pair = _Pair(x, y, rng, False, None)
-        return best_reading(pair.neighbours(), pair.x.values, pair.y.values, 3).bracket(z)
+        found = readings(pair.neighbours(), pair.x.values, pair.y.values, 3)
     except ValueError as error:
         return refusal(str(error))
+    return together(found, z)
 
 
 def total_variation(

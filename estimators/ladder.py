@@ -1,13 +1,14 @@
 """The limit of a divergence as both of its variables are resolved ever more finely.
 
 Cells lose information, so every rung is a floor. Finer rungs lose less and are noisier. The
-constants are calibrated by `python -m benchmarks.learners`.
+constants are calibrated by `python -m benchmarks.allowances`.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from estimators.arrays.precision import shared
 from estimators.bracket import Bracket, floor
 
 NOISE_PRICE = 2.5  # standard errors that a rung must gain to be preferred to a coarser one
@@ -15,11 +16,10 @@ BLEND = 0.8  # rungs within about this many standard errors of the best are aver
 # Halving the cells' width recovers 2/3 of what they lose of a smooth law, and 1/2 at a jump.
 LIKELY_STEPS = 0.9  # what is still lost, in multiples of the last step
 SLOWEST_DECAY = 0.75  # steps that shrink less than this may never add up
-MOST_STEPS = SLOWEST_DECAY / (1 - SLOWEST_DECAY)
 LARGEST_STEP = 0.5  # as a share of the value
 HALVINGS = 3  # of each dimension, before a lack of further gain means anything
 RUNS_TO_FIND_NOTHING = 256  # with fewer, one whole additive direction can hide in the noise
-BLIND_RUNS = 48  # over R, the share of what is seen that may lie between neighbouring runs
+BLIND_RUNS = 48  # the upper end rises by 48/R of the estimate, for dependence too fine to resolve
 
 RISING = "the dependence still grows at the finest scale that these runs resolve; use more runs"
 NO_POWER = "these runs are too few to show that there is no further dependence; use more runs"
@@ -62,8 +62,6 @@ class Rungs:
 
         `shared_error` is noise that moves all rungs alike.
         """
-        from scipy.special import ndtr, ndtri
-
         values, errors, (a, b) = self.values, self.errors, self.best
         steps, noise = values - self._coarser(values), errors[a, b] or 1e-150
         weights = np.exp((self._merits - self._merits[a, b]) / (BLEND * noise))
@@ -73,8 +71,8 @@ class Rungs:
             for grid in (values, errors, steps, self._coarser(steps))
         )
         step, (across, along) = max(step, 0.0), self.strides
-        # The rungs share the chance that a floor is too high.
-        z_each = -ndtri(ndtr(-z) / np.count_nonzero(np.isfinite(values)))
+        most_steps = SLOWEST_DECAY / (1 - SLOWEST_DECAY)  # the sum of all the later steps
+        z_each = shared(z, int(np.isfinite(values).sum()))
         low = max(min(np.nanmax(values - z_each * errors), seen) - z * shared_error, 0.0)
 
         if not self._has_power(runs, found_something=low > 0):
@@ -88,11 +86,11 @@ class Rungs:
         if low and rising and not self._stops_after(a, b):
             return floor(low, "", RISING)
         high = max(
-            seen + z * np.hypot(error, shared_error) + MOST_STEPS * step,
+            seen + z * np.hypot(error, shared_error) + most_steps * step,
             *(values[rung] + z * errors[rung] + step for rung in self._probes(a, b)),
         )
         high += seen * BLIND_RUNS / runs * (across > 0)
-        rest = (MOST_STEPS if undiminished and not across else LIKELY_STEPS) * step
+        rest = (most_steps if undiminished and not across else LIKELY_STEPS) * step
         return Bracket(max(seen + rest, low), low, max(float(high), low))
 
     def _finest_w(self, b: int) -> int:

@@ -9,7 +9,6 @@ import numpy as np
 
 from estimators.bracket import Bracket, floor
 
-NOTABLE_SHARE = 0.1  # of the rows, in cells so small that they earn a status
 SURE = 2  # standard errors by which one reading must beat another
 REASONS: dict[str, str | None] = {
     "estimate": None,

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from estimators.arrays.inputs import Seed, as_cells, as_pair, as_sample
 from estimators.arrays.labels import Labels, label, label_rows
+from estimators.arrays.precision import TOLERANCE
 from estimators.arrays.workers import map_threads, single_threaded_blas, thread_count
 from estimators.counts.tables import variation
-from estimators.counts.ties import is_discrete
-from estimators.result import NOTABLE_SHARE, CellEstimate, Estimate, Level
+from estimators.counts.ties import can_be_cells
+from estimators.result import CellEstimate, Estimate, Level
 from estimators.transport import check_metric, check_transport_size, ground_cost
 from estimators.transport.semidiscrete import gather_cost
 
@@ -63,7 +64,7 @@ def wasserstein_information(
     x, y = as_pair(x, y)
     batched = _needs_solver(x, metric) and label_rows(x).size > _BATCH_ROWS
     cells, count = label_rows(y), math.ceil(len(x) / _BATCH_ROWS) if batched else 1
-    binned = not (discrete or is_discrete(cells))
+    binned = not (discrete or can_be_cells(cells))
     # At this number of cuts the width of a cell matches the noise of transport within it.
     rows, share = len(x) / count, y.shape[1] / (y.shape[1] + max(2, x.shape[1]))
     depth = max(1, round(math.log2(min(rows**share, rows / 8))))
@@ -187,7 +188,7 @@ def _level(distances: np.ndarray, sizes: np.ndarray, dimensions: int, atoms: int
     noise = mass @ np.minimum(sizes ** (-1 / max(2, dimensions)), np.sqrt((atoms - 1) / sizes))
     status = "estimate"
     if len(sizes) > 1 and noise > NOTABLE_NOISE:
-        lone = mass[sizes == 1].sum() > NOTABLE_SHARE
+        lone = mass[sizes == 1].sum() > TOLERANCE
         status = "singletons" if lone else "high-dimension" if dimensions > 2 else "small-cells"
     return Level(mass * np.maximum(distances, 0), sizes, method, status)
 

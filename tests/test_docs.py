@@ -11,7 +11,7 @@ import pytest
 from matplotlib import pyplot
 
 from chaining import Runs, compare
-from chaining.engine.weights.methods import answers
+from chaining.engine.weights import answers
 from chaining.theory.divergences import DIVERGENCES
 from estimators.bracket import Bracket
 

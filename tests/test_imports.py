@@ -25,9 +25,17 @@ LAYERS = {
         "__init__ __main__",
     ],
     "chaining.engine": ["options inference", "xi", "weights", "per_example", "whole_function", "*"],
-    "chaining.engine.weights": ["questions", "methods", "ladders"],
+    "chaining.engine.weights": [
+        "questions",
+        "caps",
+        "evidence",
+        "methods idle",
+        "answers",
+        "ladders",
+    ],
     "estimators": [
-        "arrays bracket divergences",
+        "arrays divergences",
+        "bracket",
         "result ladder transport fitted membership",
         "counts",
         "neighbours",
@@ -91,6 +99,13 @@ def test_imports_follow_the_layers():
     assert len(pairs) > 1000 and [pair for pair in pairs if not allowed(*pair)] == []
 
 
+def test_no_method_imports_another():
+    methods = "chaining.engine.weights.methods."
+    sources = [source for module, source in SOURCES.items() if module.startswith(methods)]
+    assert len(sources) > 5
+    assert [name for each in sources for name in imports(each) if name.startswith(methods)] == []
+
+
 def test_no_modules_import_one_another():
     assert circle(SOURCES) == []
     assert circle({"a.b": "def f():\n from a.c import g", "a.c": "from a import b"})
@@ -107,7 +122,7 @@ def test_no_modules_import_one_another():
         ("chaining.nets.base", "chaining.estimate"),
         ("chaining.results.report", "chaining.output.html"),
         ("chaining.engine.inference.design", "chaining.engine.plan"),
-        ("chaining.engine.weights.methods.caps", "chaining.engine.weights.ladders.noise"),
+        ("chaining.engine.weights.methods.counts", "chaining.engine.weights.ladders.noise"),
         ("chaining.engine.chain", "..links"),
     ],
 )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from estimators.arrays.precision import ROWS_TO_TEST, TINY
+
 RIDGES = 40
 KNOTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
 CHUNK = 200_000  # feature values held at once, so that they stay in the cache
@@ -35,6 +37,12 @@ def standardize(values: np.ndarray) -> np.ndarray:
     centred = centred - centred.mean(axis=0)
     scale = centred.std(axis=0)
     return centred / np.where(scale > 0, scale, 1)
+
+
+def unit_length(values: np.ndarray, axis: int) -> np.ndarray:
+    """Vectors along this axis, scaled to length 1 unless they are 0."""
+    lengths = np.linalg.norm(values, axis=axis, keepdims=True)
+    return values / np.where(lengths > 0, lengths, 1)
 
 
 def whitener(centred: np.ndarray) -> np.ndarray:
@@ -97,7 +105,7 @@ def blocks(points: np.ndarray) -> list[Block]:
     p = points.shape[1]
     knots = np.quantile(points, KNOTS, axis=0)
     centre = np.median(points, axis=0)
-    floor = np.where(points.min(axis=0) > 0, np.finfo(float).tiny, np.inf)
+    floor = np.where(points.min(axis=0) > 0, TINY, np.inf)
     found = [
         Block("linear", p, lambda x: x - centre),
         Block("square", p, lambda x: (x - centre) ** 2),
@@ -115,7 +123,7 @@ def _ridges(points: np.ndarray) -> Block:
     centre, spread = points.mean(axis=0), points.std(axis=0)
     directions = np.random.default_rng(0).normal(size=(points.shape[1], RIDGES))
     directions /= np.where(spread > 0, spread, np.inf)[:, None]
-    along = np.sort((points[:1024] - centre) @ directions, axis=0)
+    along = np.sort((points[:ROWS_TO_TEST] - centre) @ directions, axis=0)
     knots = along[(2 * np.arange(RIDGES) + 1) * len(along) // (2 * RIDGES), np.arange(RIDGES)]
 
     def apply(x: np.ndarray) -> np.ndarray:

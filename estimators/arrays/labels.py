@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+FEW_VALUES = 16  # a table of two such variables has at most 256 entries
+MOST_UNSEEN = 0.03  # the chance of a new value, up to which values count as discrete
+
 
 class Labels(NamedTuple):
     """`codes` numbers the distinct values from 0 in ascending order, and `counts` counts each."""
@@ -48,6 +51,22 @@ def label(values: np.ndarray) -> Labels:
             return Labels(codes, counts[occupied])
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     return Labels(codes, counts)
+
+
+def lone_share(codes: np.ndarray, fewer_than: int = 2) -> float:
+    """The share of the rows that have a rare value."""
+    sizes = np.bincount(codes.ravel())
+    return float(sizes[sizes < fewer_than].sum() / codes.size)
+
+
+def is_discrete(codes: np.ndarray) -> bool:
+    """Whether the values recur. The share seen once is the chance of a new one (Good, 1953)."""
+    return lone_share(codes) <= MOST_UNSEEN
+
+
+def has_few_values(labels: Labels) -> bool:
+    """Whether they are categories, and not measurements that happen to be equal."""
+    return labels.size <= min(FEW_VALUES, max(2, 2 * labels.rows / 3))
 
 
 def label_codes(values: np.ndarray) -> np.ndarray:

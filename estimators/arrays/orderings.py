@@ -7,10 +7,8 @@ import math
 
 import numpy as np
 
-from estimators.arrays.labels import label, label_rows
-
-HEAD = 4096  # points that show which coordinates are labels
-MAX_LABELS = 16
+from estimators.arrays.labels import has_few_values, label, label_rows
+from estimators.arrays.precision import ROWS_TO_TEST
 
 
 def line_order(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int, int]:
@@ -31,14 +29,14 @@ def line_order(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
         order = rng.permutation(n)
     for column in points[:, few].T:
         order = order[label(column).grouped(order)]
-    labels = label_rows(points[:: 1 + n // HEAD, few]).size if any(few) else 1
+    labels = label_rows(points[:: 1 + n // ROWS_TO_TEST, few]).size if any(few) else 1
     return order, smooth.shape[1], labels
 
 
 def is_label(points: np.ndarray) -> np.ndarray:
     """(p,) the coordinates that have few values."""
-    head = points[:: 1 + len(points) // HEAD]
-    return np.array([label(column).size <= min(len(head) ** 0.5, MAX_LABELS) for column in head.T])
+    head = points[:: 1 + len(points) // ROWS_TO_TEST]
+    return np.array([has_few_values(label(column)) for column in head.T])
 
 
 def _sorted(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from estimators.arrays.labels import label_codes
+from estimators.arrays.precision import ROWS_TO_ESTIMATE, TINY
 
 POWER_STEPS = 3
 
@@ -84,16 +85,16 @@ def _longest_directions(cells: np.ndarray, offsets: np.ndarray, spread: np.ndarr
     for _ in range(POWER_STEPS if offsets.shape[1] > 1 else 0):
         along = _along_normals(cells, offsets, normals)
         normals = cell_sums(cells, offsets * along[:, None], len(spread))
-        normals /= np.maximum(np.abs(normals).max(axis=1, keepdims=True), np.finfo(float).tiny)
+        normals /= np.maximum(np.abs(normals).max(axis=1, keepdims=True), TINY)
     return normals
 
 
-def quantize(points: np.ndarray, most: int, *, sample: int = 20_000) -> list[np.ndarray]:
+def quantize(points: np.ndarray, most: int) -> list[np.ndarray]:
     """Nested labellings of all the points, ever finer, with up to `most` < 2¹⁵ cells."""
     points = points - points.mean(axis=0)
     labels = np.zeros(len(points), dtype=np.intp)
     ladder = [labels.astype(np.int16)]
-    for cut, cells in grow(points[:: max(1, len(points) // sample)]):
+    for cut, cells in grow(points[:: max(1, len(points) // ROWS_TO_ESTIMATE)]):
         if cells.max() >= most:
             break
         labels = cut.apply(labels, points)
@@ -151,9 +152,3 @@ def distinct(points: np.ndarray) -> np.ndarray:
         keys += part @ (rng.uniform(1, 2, len(span)) / np.where(span > 0, span, 1))
     values, labels = np.unique(keys, return_inverse=True)
     return np.cumsum(np.diff(values, prepend=values[0]) > 1e-14 * values)[labels]
-
-
-def lone_share(labels: np.ndarray, fewer_than: int = 2) -> float:
-    """The share of the points in rare cells. For singletons it estimates the unseen mass."""
-    sizes = np.bincount(labels.ravel())
-    return float(sizes[sizes < fewer_than].sum() / labels.size)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators.arrays.inputs import as_whole
-from estimators.arrays.labels import Labels, combine, label
+from estimators.arrays.labels import Labels, combine, is_discrete, label
 from estimators.divergences import FDivergence
 from estimators.result import Estimate, Level
 
@@ -19,6 +19,7 @@ class JointCounts:
         joint = combine([x, y])
         rows = joint.examples()
         self.x, self.y, self.counts, self.y_codes = x, y, joint.counts, y.codes[rows]
+        self.is_discrete = is_discrete(joint.codes)
         self.expected = x.counts[x.codes[rows]] * y.counts[self.y_codes] / x.rows
         self.ratio = self.counts / self.expected
         # The first-order bias of the plug-in mutual information (Miller and Madow).

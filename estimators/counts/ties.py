@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from estimators.arrays.labels import Labels, combine, label, one_member
+from estimators.arrays.labels import (
+    FEW_VALUES,
+    Labels,
+    combine,
+    has_few_values,
+    is_discrete,
+    label,
+    one_member,
+)
 from estimators.counts.tables import JointCounts
 
-_FEW_VALUES = 16  # a table of two such variables has at most 256 entries
-_ROWS_PER_VALUE = 4  # a row and its 3 neighbours can then share one value
 _ROWS_PER_ATOM = 32  # few neighbourhoods then cross from one value into the next
 _MOST_COPIES = 10  # a bootstrap draws under one row in 10⁷ more often
 _TOLERABLE_BIAS = 0.05  # nats; about the noise of a neighbour estimate from 300 rows
@@ -45,22 +51,18 @@ class Variable:
         return bool(np.mean(gaps <= 1.01 * gaps.min()) > 0.25)
 
 
-def has_few_values(labels: Labels) -> bool:
-    return labels.size <= min(_FEW_VALUES, max(2, 2 * labels.rows / 3))
-
-
-def is_discrete(labels: Labels) -> bool:
-    return has_few_values(labels) or labels.size * _ROWS_PER_VALUE <= labels.rows
+def can_be_cells(labels: Labels) -> bool:
+    return has_few_values(labels) or is_discrete(labels.codes)
 
 
 def filled_table(x: Labels, y: Labels) -> JointCounts | None:
     """The table of x against y, if counting is the better estimate of their dependence."""
     if min(x.size, y.size) == 1 or (has_few_values(x) and has_few_values(y)):
         return JointCounts(x, y)
-    if not (is_discrete(x) and is_discrete(y)):
+    if not (can_be_cells(x) and can_be_cells(y)):
         return None
     table = JointCounts(x, y)
-    filled = len(table.counts) * _ROWS_PER_VALUE <= x.rows and table.bias <= _TOLERABLE_BIAS
+    filled = table.is_discrete and table.bias <= _TOLERABLE_BIAS
     return table if filled else None
 
 
@@ -71,12 +73,12 @@ def distinct_draws(joint: Labels, variables: Sequence[Variable]) -> np.ndarray:
     counts, or as a continuous variable that repeats only when the whole row does.
     """
     counts = joint.counts
-    if max(_FEW_VALUES, np.sqrt(joint.rows)) < joint.size < joint.rows:
+    if max(FEW_VALUES, np.sqrt(joint.rows)) < joint.size < joint.rows:
         continuous = [variable.labels for variable in variables if not variable.on_grid()]
         if continuous or all(variable.labels.size < joint.size for variable in variables):
             counts = counts // np.gcd.reduce(counts)
         # Two finely rounded variables tie by chance too, but seldom both at once.
-        fine = [variable.labels for variable in variables if not is_discrete(variable.labels)]
+        fine = [variable.labels for variable in variables if not can_be_cells(variable.labels)]
         if any(_copied_share(labels, joint) > 0.9 for labels in continuous) or (
             len(fine) > 1 and _copied_share(fine[0], joint) > 0.5
         ):

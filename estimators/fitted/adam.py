@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from estimators.arrays.precision import TOLERANCE, mean_and_error
+
 Weights = list[np.ndarray]
 
 AVERAGING = 0.05  # the weight of the last step in a running mean, which replaces a falling rate
 PATIENCE, LEAST_STEPS = 3, 150  # checks in a row that are worse than the best end a fit
-MAX_SCORED = 20_000  # held-out points behind each check
 
 
 def fit(
@@ -17,17 +18,21 @@ def fit(
     gradients: Callable[[Weights], Weights],
     scores: Callable[[Weights], np.ndarray],
     steps: int,
-) -> Weights:
+    doublings: int = 0,
+) -> tuple[Weights, bool]:
     """The last weights whose `scores`, one for each held-out run, are within noise of the best.
 
-    Each array has its own rate, and `gradients` draws a batch of its own.
+    Each array has its own rate, and `gradients` draws a batch of its own. A fit that still gains
+    in the second half of its `steps` may double them. Whether it stopped gaining comes second.
     """
     flat = np.concatenate(initial, axis=None, dtype=np.float32)
     rate = np.repeat(np.array(rates, np.float32), [each.size for each in initial])
     averaged, means, squares = flat.copy(), 0 * flat, 0 * flat
     weights = _shaped(flat, initial)
     best, kept, waited, check = None, weights, 0, 4
-    for step in range(1, steps + 1):
+    history, levelled, step = [], False, 0
+    while step < steps:
+        step += 1
         gradient = np.concatenate(gradients(weights), axis=None)
         means += 0.1 * (gradient - means)
         squares += 0.01 * (gradient * gradient - squares)
@@ -40,8 +45,15 @@ def fit(
             if np.mean(best - found) <= np.std(best - found) / np.sqrt(len(found)):
                 kept, waited = _shaped(averaged.copy(), initial), 0
             if waited >= PATIENCE and step >= LEAST_STEPS:
-                break
-    return kept
+                return kept, True
+            history.append((step, best))
+        if step == steps:
+            halfway = next(scored for at, scored in history if 2 * at >= steps)
+            gain, error = mean_and_error(found - halfway)
+            levelled = gain <= max(2 * error, TOLERANCE * abs(found.mean()))
+            if doublings and not levelled:
+                steps, doublings = 2 * steps, doublings - 1
+    return kept, levelled
 
 
 def _shaped(flat: np.ndarray, like: Weights) -> Weights:

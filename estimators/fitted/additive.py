@@ -11,20 +11,30 @@ from dataclasses import replace
 import numpy as np
 
 from estimators.arrays.features import Block, blocks, normal_scores, standardize, whiten, whitener
+from estimators.arrays.labels import is_discrete, label_codes
 from estimators.arrays.partition import centroids
+from estimators.arrays.precision import (
+    FEWEST_ROWS,
+    POINTS_TO_FIT,
+    ROWS_TO_TEST,
+    SIGNIFICANT,
+    TINY,
+    TOLERANCE,
+)
 from estimators.bracket import Bracket, refusal
 from estimators.fitted.convolution import gaussian_information, shape_factors
 from estimators.fitted.cumulants import cumulant_information, independent_axes
-from estimators.fitted.linear_fit import EXACT, SIGNIFICANT, Fit, is_gaussian, residuals_of
+from estimators.fitted.linear_fit import EXACT, Fit, is_gaussian, residuals_of
 
 SPARE_RUNS = 6  # degrees of freedom that a regression keeps
 MAX_FEATURES = 600
 MAX_TRANSFORMED = 64  # directions of W that get a transform and a shape of their own
-MAX_POINTS = 100_000  # data points behind a convolution
-# Allowances in the interval, calibrated by `python -m benchmarks.accuracy`.
-UNSEEN_TAILS = 20  # over √R, the share of the shape's effect that a sample may not show yet
+# Allowances in the interval, calibrated by `python -m benchmarks.allowances`.
+UNSEEN_TAILS = 20  # a share of 20/√R of the shape's effect may lie in tails not yet seen
 GRID_ERROR = 0.004  # the relative error of the convolution
-MOST_MIXED = 0.25  # of the rest. A singular covariance matrix, which tells all, has 1/3 or more
+# The most that the axes may share, over what they hold alone. A singular covariance matrix, whose
+# information is infinite, has 1/3 or more.
+MOST_MIXED = 0.25
 
 
 class AdditiveModel:
@@ -33,10 +43,10 @@ class AdditiveModel:
     def __init__(self, samples: np.ndarray) -> None:
         self.samples = samples
         self.runs, self.m, p = self.samples.shape
-        self._head = self.samples[: max(64, MAX_POINTS // self.m // max(1, p // 8))]
+        self._head = self.samples[: max(FEWEST_ROWS, POINTS_TO_FIT // self.m // max(1, p // 8))]
         points = self._head.reshape(-1, p)
-        self._blocks = blocks(points[:: max(1, len(points) // 4096) | 1].astype(float))
-        self._has_ties = any(2 * len(np.unique(each)) < len(each) for each in points[:1024].T)
+        self._blocks = blocks(points[:: max(1, len(points) // ROWS_TO_TEST) | 1].astype(float))
+        self._has_ties = any(is_discrete(label_codes(each)) for each in points[:ROWS_TO_TEST].T)
         self._means: dict[str, np.ndarray] = {}
 
     def fit(self, w: np.ndarray, *, richer: bool = True) -> Fit | None:
@@ -54,7 +64,11 @@ class AdditiveModel:
         for block in others if richer else ():
             room = min(self.runs - 2 * SPARE_RUNS, MAX_FEATURES) - best.basis.shape[1]
             # The largest family is slow, and cannot complete a fit whose residuals follow it.
-            hopeless = block is others[-1] and np.any(best.shares < 0.9) and not best.leaves_noise
+            hopeless = (
+                block is others[-1]
+                and np.any(best.shares < 1 - TOLERANCE)
+                and not best.leaves_noise
+            )
             if not (best.exact or hopeless) and block.size <= room:
                 wider = self._fit((*best.blocks, block), w, scores, best.positions)
                 best = wider if _explains_more(wider, best) else best
@@ -102,7 +116,7 @@ class AdditiveModel:
 
     def terms(self, fit: Fit, axes: np.ndarray) -> np.ndarray:
         """(r, m, j) f(X) along these axes of the outputs, centred, for the first runs."""
-        head = self._head[: max(64, len(self._head) // max(axes.shape[1] // 8, 1))]
+        head = self._head[: max(FEWEST_ROWS, len(self._head) // max(axes.shape[1] // 8, 1))]
         parts = np.split(fit.slopes @ axes, np.cumsum([block.size for block in fit.blocks])[:-1])
         terms = np.zeros((len(head), self.m, axes.shape[1]))
         for block, part in zip(fit.blocks, parts, strict=True):
@@ -111,7 +125,7 @@ class AdditiveModel:
 
     def slope(self, fit: Fit) -> float:
         """The nats that a further share of one direction would add."""
-        return float(np.mean(0.5 / (self.m - fit.shares.clip(0, 1 - 1e-12))))
+        return float(np.mean(0.5 / (self.m - fit.shares.clip(0, 1 - EXACT**2))))
 
     def _mean(self, block: Block, positions: np.ndarray | None = None) -> np.ndarray:
         if positions is not None:
@@ -203,7 +217,7 @@ def _explains_more(wider: Fit, narrower: Fit) -> bool:
     )
     if min(added, spare) <= 0 or after >= before:
         return False
-    ratio = (before - after) / added / max(after / spare, 1e-300)
+    ratio = (before - after) / added / max(after / spare, TINY)
     return bool(fdtrc(added, spare, ratio) < ndtr(-SIGNIFICANT))
 
 
@@ -217,8 +231,8 @@ def _straighten(w: np.ndarray, scores: np.ndarray, basis: np.ndarray) -> np.ndar
     def likelihood(values: np.ndarray) -> float:
         """As in Box and Cox, with spacings for the Jacobian. R² alone would favour outliers."""
         ordered, lag = np.sort(values), max(2, int(np.sqrt(runs) / 2))
-        stretch = np.log((ordered[lag:] - ordered[:-lag]).clip(1e-12)).mean()
-        return runs * (stretch - np.log(misfit(values) + 1e-300) / 2)
+        stretch = np.log((ordered[lag:] - ordered[:-lag]).clip(EXACT**2)).mean()
+        return runs * (stretch - np.log(misfit(values) + TINY) / 2)
 
     if misfit(w) <= EXACT * runs / 100 or len(np.unique(scores)) < runs / 2:
         return w

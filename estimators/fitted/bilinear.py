@@ -6,9 +6,10 @@ norms. It learns the log odds that z is one of the points on which w was trained
 
 import numpy as np
 
-from estimators.arrays.features import one_hot, standardize, whiten
+from estimators.arrays.features import one_hot, standardize, unit_length, whiten
 from estimators.arrays.orderings import is_label
 from estimators.arrays.partition import squared_norms
+from estimators.arrays.precision import ROWS_TO_ESTIMATE
 from estimators.fitted import adam
 
 MAX_FORMS = 4  # bilinear ones
@@ -49,7 +50,7 @@ class Bilinear:
 
         def scores(weights: adam.Weights) -> np.ndarray:
             rows = np.arange(fitted, runs)
-            some = slice(max(1, adam.MAX_SCORED // len(rows)))
+            some = slice(max(1, ROWS_TO_ESTIMATE // len(rows)))
             own, rival = _Pass(self, weights, rows, _with_rivals(rows), some).logs
             return -np.sum(np.logaddexp(0, -own) + np.logaddexp(0, rival), axis=1)
 
@@ -59,7 +60,7 @@ class Bilinear:
         hidden /= np.sqrt(3 * len(forms) + 1)
         initial = [forms, gates, hidden, np.zeros((len(forms) + 2, sum(hidden.shape)))]
         rates = [RATE / (d * p) ** 0.5, RATE / p**0.5, RATE, RATE / 4]
-        self.weights = adam.fit(initial, rates, gradients, scores, steps)
+        self.weights, self.levelled = adam.fit(initial, rates, gradients, scores, steps)
 
     def __call__(self, rows: np.ndarray, partners: np.ndarray) -> np.ndarray:
         return _Pass(self, self.weights, rows, partners, slice(None)).logs
@@ -107,8 +108,7 @@ def _leading_factors(w: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarr
     gates = gates[:, ::-1][:, np.arange(2 * count + 1) % p]
     gates *= np.sign(np.take_along_axis(gates, np.abs(gates).argmax(axis=0)[None], axis=0))
     forms = gates[:, :count].T @ by_gate
-    forms /= np.linalg.norm(forms, axis=1, keepdims=True).clip(1e-30)
-    return forms.reshape(count, -1, p), gates
+    return unit_length(forms, 1).reshape(count, -1, p), gates
 
 
 class _Pass:

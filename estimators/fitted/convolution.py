@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from estimators.arrays.labels import is_discrete, label
+from estimators.arrays.precision import ROWS_TO_TEST, TINY
+
 MAX_GRID = 2**16
 STEPS_PER_SPREAD = 8
 
@@ -58,12 +61,12 @@ def shape_factors(terms: np.ndarray, share: float, subsets: np.ndarray) -> np.nd
 
 def _lattice_gap(terms: np.ndarray) -> float:
     """The usual gap between the values of discrete terms; 0 for continuous ones."""
-    some = terms.ravel()[:4096]
-    values = some[np.unique(some.astype(np.float32), return_index=True)[1]]
-    discrete = 1 < len(values) <= min(terms.size, 4096) / 8
-    return float(np.median(np.diff(values))) if discrete else 0.0
+    labels = label((some := terms.ravel()[:ROWS_TO_TEST]).astype(np.float32))
+    if labels.size == 1 or not is_discrete(labels.codes):
+        return 0.0
+    return float(np.median(np.diff(some[labels.examples()])))
 
 
 def _entropy(spectra: np.ndarray, size: int) -> np.ndarray:
-    laws = np.fft.irfft(spectra, size).clip(1e-300)
+    laws = np.fft.irfft(spectra, size).clip(TINY)
     return -np.sum(laws * np.log(laws), axis=1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from estimators.arrays.features import Block, normal_scores, standardize, whiten
 from estimators.arrays.partition import squared_norms
+from estimators.arrays.precision import SIGNIFICANT
 
-SIGNIFICANT = 3.5  # standard errors at which a test rejects
 SUSPICIOUS = 0.01  # the level of the tests on the residuals
 EXACT = 1e-6  # an unexplained share below which nothing is left to find
 SLIGHT_EFFECT = 0.03  # an R² of the residuals' size that hides no notable information

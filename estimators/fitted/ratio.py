@@ -12,20 +12,21 @@ from functools import cached_property
 import numpy as np
 
 from estimators.arrays.partition import squared_norms
-from estimators.fitted.adam import MAX_SCORED
+from estimators.arrays.precision import ROWS_TO_ESTIMATE, mean_and_error
 
 Critic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(..., J, r, k) values for the points of (r,) runs, against the hypotheses of (J, r) partners."""
 
 HELD_OUT = 0.2
 PAIRS, PAIRS_AT_ONCE = 500_000, 8192  # of a hypothesis and a point
-MAX_RIVALS = 256  # runs
+MAX_RIVALS = 256  # runs that a point's own run is set against
+MOST_NATS = 2.0  # past this, a moment of the ratio rests on draws too rare to be seen
 CLIPS = np.geomspace(1, 16, 9).tolist()  # one rival with a huge ratio would spoil the floor
 
 
 def fitted_runs(runs: int, k: int) -> int:
     """How many of these runs of k points fit a critic. The others are held out."""
-    return runs - int(min(HELD_OUT * runs, max(MAX_SCORED / k, MAX_RIVALS)))
+    return runs - int(min(HELD_OUT * runs, max(ROWS_TO_ESTIMATE / k, MAX_RIVALS)))
 
 
 def on_pairs(critic: Critic, runs: int, k: int, rivals: int) -> np.ndarray:
@@ -65,7 +66,26 @@ class Ratio:
     def information(self, rows: slice = slice(None)) -> tuple[float, float]:
         """The floor's value on these runs in nats, and its standard error."""
         scores, common = self._scores
-        return float(scores[rows].mean()), float(np.hypot(_error(scores[rows]), common))
+        mean, error = mean_and_error(scores[rows])
+        return mean, math.hypot(error, common)
+
+    def variational(
+        self, generator: Callable[[np.ndarray], np.ndarray], rows: slice
+    ) -> tuple[float, float]:
+        """The same for the f-divergence E f(r), from the tangents of f at the fitted ratios.
+
+        The logs are limited, since a rare extreme would not show in the standard error.
+        """
+        own, rival = (
+            np.exp(each[rows].clip(-MOST_NATS, MOST_NATS), dtype=float) for each in self.by_run
+        )
+
+        def slopes(ratios: np.ndarray) -> np.ndarray:
+            step = 1e-4 * ratios
+            return (generator(ratios + step) - generator(ratios - step)) / (2 * step)
+
+        intercepts = generator(rival) - rival * slopes(rival)
+        return mean_and_error(slopes(own).mean(axis=1) + intercepts.mean(axis=1))
 
     @cached_property
     def _scores(self) -> tuple[np.ndarray, float]:
@@ -79,7 +99,7 @@ class Ratio:
         sizes = squared_norms(self.w)
         causes = np.column_stack([sizes - sizes.mean(), np.sum(self.w * others, axis=1)])
         effects = causes * np.linalg.lstsq(causes, scores - scores.mean())[0]
-        return scores - effects.sum(axis=1), _error(effects[:, 0])
+        return scores - effects.sum(axis=1), mean_and_error(effects[:, 0])[1]
 
 
 def prior_of(own: np.ndarray, rival: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +115,3 @@ def normalized(logs: np.ndarray) -> np.ndarray:
     """Shifted so that each row's exponentials add up to 1."""
     logs = logs - logs.max(axis=-1, keepdims=True)
     return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
-
-
-def _error(values: np.ndarray) -> float:
-    return float(values.std(ddof=1) / np.sqrt(len(values)))

@@ -6,12 +6,13 @@ It scores every pair of a batch at once, and learns which run a point came from 
 import numpy as np
 
 from estimators.arrays.features import normal_scores, whiten
+from estimators.arrays.precision import ROWS_TO_ESTIMATE
 from estimators.fitted import adam
+from estimators.fitted.ratio import MAX_RIVALS
 
 UNITS = 32  # in each network's hidden layer, and in its output
 SATURATION = np.float32(0.1)  # a gate levels off at about three standard deviations
 BATCH_RUNS, BATCH_POINTS = 64, 1280
-SCORED_RUNS = 256  # rivals of a point's own run; the score cannot pass the log of this
 RATE = 0.01
 
 
@@ -27,6 +28,7 @@ class Towers:
         fitted: int,
         rng: np.random.Generator,
         steps: int = 800,
+        doublings: int = 0,
     ) -> None:
         runs, k, p = points.shape
         w = whiten(normal_scores(w)).astype(np.float32)
@@ -42,7 +44,9 @@ class Towers:
             return _scores(weights, w[fitted:], x[fitted:])
 
         initial = _initial(w.shape[1], 0.3, rng) + _initial(x.shape[2], 0.1, rng)
-        self._weights = adam.fit(initial, [RATE] * 8, gradients, scores, steps)
+        self._weights, self.levelled = adam.fit(
+            initial, [RATE] * 8, gradients, scores, steps, doublings
+        )
         self._of_w, self._x = _Pass(self._weights[:4], w).outputs, x
         self.held_out = scores(self._weights)  # each held-out run's floor on the information
 
@@ -50,7 +54,7 @@ class Towers:
         """T less the log of its mean exponential over some runs, which makes it a log ratio."""
         x = self._x[rows]
         of_x = _Pass(self._weights[4:], x.reshape(-1, x.shape[2])).outputs
-        rivals = self._of_w[np.random.default_rng(rows[0]).permutation(len(self._x))[:SCORED_RUNS]]
+        rivals = self._of_w[np.random.default_rng(rows[0]).permutation(len(self._x))[:MAX_RIVALS]]
         logits = rivals @ of_x.T
         most = logits.max(axis=0)
         offsets = (most + np.log(np.exp(logits - most).mean(axis=0))).reshape(x.shape[:2])
@@ -117,8 +121,8 @@ def _gradients(weights: list[np.ndarray], w: np.ndarray, x: np.ndarray) -> list[
 def _scores(weights: list[np.ndarray], w: np.ndarray, x: np.ndarray) -> np.ndarray:
     """(R,) each run's mean log odds."""
     scores = []
-    for rows in np.array_split(np.arange(len(w)), -(-len(w) // SCORED_RUNS)):
-        odds = _odds(weights, w[rows], x[rows, : adam.MAX_SCORED // len(rows)])[0]
+    for rows in np.array_split(np.arange(len(w)), -(-len(w) // MAX_RIVALS)):
+        odds = _odds(weights, w[rows], x[rows, : ROWS_TO_ESTIMATE // len(rows)])[0]
         scores.append(
             -np.log(odds @ np.full(len(rows), 1 / len(rows), np.float32))
             .reshape(len(rows), -1)

@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 
 from estimators.arrays.labels import one_member
+from estimators.arrays.precision import ROWS_TO_TEST, TOLERANCE, mean_and_error
 from estimators.neighbours.scores import count_within, score_grid
 from estimators.result import Estimate, Reading
 
 MAX_SEARCH_WORK, MAX_NEIGHBOUR_ENTRIES = 1e12, 1e10  # past these a search takes hours
 COARSER = 4  # the ratio of neighbours between the two resolutions that are compared
-SOME_ROWS = 2000  # enough to see a gain of 0.04 nats between them
 SHARED = 1.4  # neighbours share terms, which widened the spread of a mean 1.1 to 1.4 times
 RANKING = 0.04  # ranks raised values of a nat or more by up to this much, at any size
-LEVEL = 0.1  # a value has levelled off if it gains less than this share, and this many nats
 
 
 def check_neighbours(k: int) -> None:
@@ -48,11 +47,6 @@ def build_tree(points: np.ndarray) -> Any:
     return KDTree(points, leafsize=16, balanced_tree=False, compact_nodes=False)
 
 
-def mean_and_error(terms: np.ndarray) -> tuple[float, float]:
-    mean = float(terms.sum()) / len(terms)
-    return mean, math.sqrt((terms - mean) @ (terms - mean)) / len(terms)
-
-
 class Neighbours:
     """The joint sample of x and y, given as (d, N) ranks."""
 
@@ -71,13 +65,14 @@ class Neighbours:
 
     def mutual_information(self, k: int) -> Reading:
         """The first estimator of Kraskov, Stögbauer and Grassberger (2004)."""
-        some = self.points[:: math.ceil(self.rows / SOME_ROWS)]
+        some = self.points[:: math.ceil(self.rows / ROWS_TO_TEST)]
         crowded = too_many_dimensions(self.rows, self.dimensions, k)
         ladder = self._log_ratios(some, [k] if crowded else [k, COARSER * k])
         enough = crowded or len(some) == self.rows  # A crowded search errs by more than its noise.
         value, error = mean_and_error((ladder if enough else self._log_ratios(self.points, [k]))[0])
         gain, doubt = mean_and_error(ladder[0] - ladder[-1])
-        rising = value > LEVEL and gain > max(LEVEL * min(value, 1), 3 * doubt)
+        # A value has levelled off if it gains less than a small share of itself, or of a nat.
+        rising = value > TOLERANCE and gain > max(TOLERANCE * min(value, 1), 3 * doubt)
         status = self._status(k, rising or self._capped(value, k))
         # At an edge of the law, the bias shrinks only as fast as the side of a cube.
         bias = (max(gain, 0) + doubt) / (COARSER ** (1 / self.dimensions) - 1)
@@ -116,7 +111,7 @@ class Neighbours:
 
     def _mean(self, ladder: np.ndarray, k: int) -> Estimate:
         value, (gain, doubt) = float(ladder[0].mean()), mean_and_error(ladder[0] - ladder[1])
-        rising = value > 2 * LEVEL and gain > max(LEVEL * value, 2 * doubt)
+        rising = value > 2 * TOLERANCE and gain > max(TOLERANCE * value, 2 * doubt)
         # These rest on the ratio's tails, of which a cube in 4 dimensions loses a quarter or more.
         status = "high-dimension" if self.dimensions > 2 and not rising else self._status(k, rising)
         return Estimate(max(value, 0.0), "neighbours", status)

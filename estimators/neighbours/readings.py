@@ -1,23 +1,25 @@
-"""Every description of two continuous variables gives a floor, and the highest sure one wins."""
+"""Reads two continuous variables in several ways, each of which gives a floor or a bracket."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from estimators.arrays.precision import mean_and_error
+from estimators.bracket import Bracket, combine
 from estimators.fitted.ratio import fitted_runs
 from estimators.fitted.towers import Towers
-from estimators.neighbours.ksg import Neighbours, mean_and_error
+from estimators.ladder import RUNS_TO_FIND_NOTHING
+from estimators.neighbours.ksg import Neighbours
 from estimators.neighbours.projection import projected
 from estimators.neighbours.residual import through_residual
-from estimators.result import SURE, Reading
+from estimators.result import SURE, Estimate, Reading
 
 STRONG = 2  # nats, at which the noise is a seventh of the signal and a smooth fit is sharper
-ROWS_TO_FIT = 256  # below this, fits in several dimensions would take most of a call's time
 
 
-def best_reading(sample: Neighbours, x: np.ndarray, y: np.ndarray, k: int) -> Reading:
+def readings(sample: Neighbours, x: np.ndarray, y: np.ndarray, k: int) -> list[Reading]:
     """`sample` holds the ranks of x and y. Fits are tried where those alone may fall short."""
-    plain, fitted = sample.mutual_information(k), sample.rows >= ROWS_TO_FIT
+    plain, fitted = sample.mutual_information(k), sample.rows >= RUNS_TO_FIND_NOTHING
     found = [plain, *(projected(sample, k, plain) if fitted and sample.dimensions > 2 else ())]
     unresolved = fitted and plain.status != "estimate"
     if unresolved or plain.status == "saturated" or plain.value > STRONG:
@@ -27,12 +29,22 @@ def best_reading(sample: Neighbours, x: np.ndarray, y: np.ndarray, k: int) -> Re
             rows = (rng := np.random.default_rng(0)).permutation(len(x))
             net = Towers(y[rows], x[rows, None], fitted_runs(len(x), 1), rng)
             found.append(Reading(*mean_and_error(net.held_out), 0, "critic", plain.status))
+    return found
+
+
+def together(found: list[Reading], z: float) -> Bracket:
+    """Their bracket. It counts as a model's unless some fit is shown to leave nothing."""
+    brackets = [each.bracket(z) for each in found]
+    if (confirmed := combine(brackets)).resolved:
+        return confirmed
+    return replace(combine(replace(each, modelled=False) for each in brackets), modelled=True)
+
+
+def surest(found: list[Reading]) -> Estimate:
+    """The highest sure value. It is flagged unless some reading has an upper end that stands."""
     best = max(found, key=lambda each: each.value - SURE * each.error)
-    # A reading that the best one surely beats has missed something, and has no upper end.
-    close = [one for one in found if best.value - one.value <= SURE * max(best.error, one.error)]
-    if not (standing := [each for each in close if each.status == "estimate"]):
-        return best
-    cap = min(standing, key=lambda each: (not each.complete, each.bracket(SURE).high))
-    best = max(best, cap, key=lambda each: each.value)
-    bias = max(cap.bracket(SURE).high - best.value - SURE * best.error, 0)
-    return replace(best, bias=bias, status="estimate", complete=cap.complete)
+    # One that falls short of another by more than the noise of the two has missed something.
+    both = together([replace(each, bias=0) for each in found], SURE / 2)
+    if both.resolved:
+        return Estimate(max(best.value, both.value), best.method)
+    return Estimate(max(best.value, 0.0), best.method, best.status)

@@ -9,26 +9,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from estimators.arrays.features import standardize
+from estimators.arrays.precision import ROWS_TO_ESTIMATE, ROWS_TO_TEST, TINY, mean_and_error
 from estimators.neighbours.ksg import (
     COARSER,
     SHARED,
-    SOME_ROWS,
     Neighbours,
     build_tree,
-    mean_and_error,
 )
 from estimators.result import SURE, Reading
 
 CENTRES = (0, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)  # the sizes of spline that are tried
-MOST_ROWS = 20_000  # the standard error is then about 0.01 nats
 ROUNDING = 1e-6  # single precision alone leaves a tenth of this share of a value
 
 
 def through_residual(x: np.ndarray, y: np.ndarray, k: int, sample: Neighbours) -> Iterator[Reading]:
     """The reading of (N, p) x against (N, d) y, unless an entropy is not finite or not resolved."""
     # Trees slow with the dimension. The shuffle also breaks ties in x without regard to y.
-    rows = np.random.default_rng(0).permutation(len(x))[: MOST_ROWS if len(y.T) < 4 else SOME_ROWS]
-    x, y = (standardize((a[rows] - a[0]) / np.ptp(a, axis=0).clip(1e-300)) for a in (x, y))
+    rows = np.random.default_rng(0).permutation(len(x))[
+        : ROWS_TO_ESTIMATE if len(y.T) < 4 else ROWS_TO_TEST
+    ]
+    x, y = (standardize((a[rows] - a[0]) / np.ptp(a, axis=0).clip(TINY)) for a in (x, y))
     atoms = np.any((ordered := np.sort(y.T))[:, k:] == ordered[:, :-k])
     if atoms or len(x) < max(2 * COARSER * k + 4 * x.shape[1], 2 ** y.shape[1]):
         return

@@ -3,10 +3,11 @@
 import numpy as np
 
 from estimators.arrays.labels import Labels, one_member
+from estimators.arrays.precision import TOLERANCE
 from estimators.counts.tables import has_singletons
 from estimators.neighbours.ksg import build_tree, check_search, too_many_dimensions
 from estimators.neighbours.scores import count_within, score_grid
-from estimators.result import NOTABLE_SHARE, Level
+from estimators.result import Level
 
 _CELL_SPACING = 32.0  # wider than the range of the scores, so no search leaves its cell
 
@@ -43,7 +44,7 @@ class Ross:
         sums[sizes == 1] = np.log(self.rows)
         terms = sums / self.rows if sums.sum() > 0 else np.zeros(cells.size)
         typical = np.exp(sizes @ np.log(sizes) / self.rows)
-        small = sizes[sizes <= 2 * self.k + 1].sum() > NOTABLE_SHARE * self.rows
+        small = sizes[sizes <= 2 * self.k + 1].sum() > TOLERANCE * self.rows
         crowded = too_many_dimensions(typical, self.dimensions, self.k)
         status = "small-cells" if small else "high-dimension" if crowded else "estimate"
         return Level(terms, sizes, "ross", "singletons" if has_singletons(cells) else status)

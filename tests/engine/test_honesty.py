@@ -164,8 +164,9 @@ def test_arbitrary_signs_in_many_dimensions():
     rng = np.random.default_rng(7)
     s, sign = rng.normal(size=(2000, 20, 10)), rng.choice([-1, 1], (2000, 10))
     bound = estimate(Runs(w=np.hstack([sign, sign * s.mean(axis=1)]), s=s), NAME)[NAME]
-    assert bound.status == "unresolved"
-    assert 0.6 < bound.at_least / math.sqrt(20 * GAUSSIAN) < 1
+    truth = math.sqrt(20 * GAUSSIAN)
+    assert (bound.status, bound.value) == ("estimate", pytest.approx(truth, rel=0.06))
+    assert 0.8 * truth < bound.interval[0] < truth < bound.interval[1]
 
 
 @pytest.mark.parametrize("kind", ["rare values", "repeated runs"])

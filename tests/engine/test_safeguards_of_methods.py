@@ -10,24 +10,21 @@ from scipy import stats
 from chaining import Runs
 from chaining.engine.inference.design import Design
 from chaining.engine.options import Options
-from chaining.engine.weights.methods import (
-    answers,
-    caps,
-    critic,
-    idle,
-    neighbours,
-    regression,
-    singular,
-    transport,
-)
+from chaining.engine.weights import answers, idle
+from chaining.engine.weights.caps import information, transport
+from chaining.engine.weights.caps.rare_values import allow_for_rare_values
+from chaining.engine.weights.evidence.neighbours import line_of
+from chaining.engine.weights.evidence.sums import fit_of
+from chaining.engine.weights.evidence.symbols import symbols_of
+from chaining.engine.weights.evidence.tables import CellTable
+from chaining.engine.weights.methods import neighbours, singular
+from chaining.engine.weights.methods.additive import regression
 from chaining.engine.weights.methods.counts import certified, counts
 from chaining.engine.weights.methods.masks import masks
+from chaining.engine.weights.methods.projections import projections
 from chaining.engine.weights.questions.data import Data, Split
-from chaining.engine.weights.questions.fits import line_of
 from chaining.engine.weights.questions.observations import Observations
 from chaining.engine.weights.questions.question import Description, Question
-from chaining.engine.weights.questions.symbols import symbols_of
-from chaining.engine.weights.questions.tables import CellTable
 from chaining.theory.divergences import DIVERGENCES, LAUTUM, MI, TV, WASSERSTEIN
 from chaining.theory.views import VIEWS
 from estimators.arrays.partition import distinct
@@ -49,6 +46,10 @@ def described(w, s=None, view="individual", options=None, **log):
 
 def ask(method, about, divergence=MI):
     return method(Question(about, divergence))
+
+
+def is_refusal(found):
+    return found == refusal(found.reason) and bool(found.reason)
 
 
 def test_continuous_data_have_neither_ties_nor_whole_numbers(rng):
@@ -73,13 +74,15 @@ def test_dependent_points_do_not_share_the_information(link, rng):
     assert described(s[:, 0], s, "full").data.seen.share == 1
     dependent = described(s[:, 0], s + link * s[:, ::-1] + (link > 0) * s[:, :1])
     assert dependent.data.seen.share == 1
-    assert regression.fit_of(dependent) is None
+    assert fit_of(dependent) is None
 
 
 def test_the_two_sides_of_a_mask_share_the_information(rng, unpaired_masks):
     about = described(rng.random(50), view="membership", member=unpaired_masks(rng, 50, 40, 5))
     assert about.data.seen.share == 2 / 40
-    assert ask(caps.revealed_sample, about).value == pytest.approx(2 * stats.entropy([5, 35]))
+    assert ask(information.revealed_sample, about).value == pytest.approx(
+        2 * stats.entropy([5, 35])
+    )
 
 
 def test_weights_that_could_name_their_sample_get_no_estimate(rng):
@@ -94,7 +97,7 @@ def test_weights_that_could_name_their_sample_get_no_estimate(rng):
     assert not mean_of(2, 10).may_identify
     assert not replace(mean_of(40, 10), kind="directions").may_identify
     found = ask(answers.answer, mean_of(40, 10))
-    assert (found.status, found.reason) == ("ceiling", caps.IDENTIFIED)
+    assert (found.status, found.reason) == ("ceiling", answers.IDENTIFIED)
     assert 2 * math.log(4) < found.value < 2 * math.log(6)
 
 
@@ -121,7 +124,7 @@ def test_cells_keep_a_frequent_value_apart_and_merge_rare_labels(rng):
 def test_entropy_is_no_cap_where_values_do_not_recur(rng):
     def entropy(lone, runs=1000, kind="weights"):
         w = np.r_[np.arange(runs - lone) % 4, 9 + rng.random(lone)]
-        return ask(caps.entropy, replace(described(w, rng.random((runs, 5))), kind=kind))
+        return ask(information.entropy, replace(described(w, rng.random((runs, 5))), kind=kind))
 
     assert entropy(0).value == pytest.approx(2 * math.log(4) / 5, rel=0.002)
     assert entropy(0).high - entropy(0, kind="cells").high == pytest.approx(
@@ -134,7 +137,7 @@ def test_entropy_is_no_cap_where_values_do_not_recur(rng):
 
 def test_a_revealed_sample_is_finite_only_if_its_alphabet_has_been_seen(rng):
     def revealed(s, view):
-        return ask(caps.revealed_sample, described(np.zeros(len(s)), s, view)).value / 2
+        return ask(information.revealed_sample, described(np.zeros(len(s)), s, view)).value / 2
 
     s = rng.integers(4, size=(500, 2))
     assert revealed(s, "full") == pytest.approx(2 * math.log(4), rel=0.01)
@@ -147,7 +150,7 @@ def test_a_revealed_sample_is_finite_only_if_its_alphabet_has_been_seen(rng):
 def test_rare_labels_are_allowed_for(rng):
     def allowed(rare, found, divergence=TV):
         about = described(np.r_[np.arange(200 - len(rare)) % 2, rare], rng.random((200, 2)))
-        return caps.allow_for_rare_values(Question(about, divergence), found, 4)
+        return allow_for_rare_values(Question(about, divergence), found, 4)
 
     large, small = Bracket(0.5, 0.4, 0.6), Bracket(0.01, 0.005, 0.02)
     assert allowed([], large) == large
@@ -166,7 +169,7 @@ def test_a_rare_label_that_carries_all_the_transport_is_capped_on_its_own_runs(r
     s = rng.normal(size=(400, 1))
     s[:6] += 100
     about = described(np.r_[np.arange(1, 7), np.zeros(394)], s)
-    found = caps.allow_for_rare_values(Question(about, WASSERSTEIN), Bracket(0, 0, 0.1), 4)
+    found = allow_for_rare_values(Question(about, WASSERSTEIN), Bracket(0, 0, 0.1), 4)
     assert found.status == "ceiling"
     assert 2 * 100 * 6 / 400 < found.value < 3 * 100 * 6 / 400
 
@@ -192,7 +195,7 @@ def test_weights_are_idle_only_if_they_show_nothing_together_either(rng, monkeyp
     w = np.column_stack([s.mean(axis=1), rng.normal(size=(300, 2))])
 
     def kept(w, s, together=0.0):
-        monkeypatch.setattr(critic, "information", lambda _: floor(together, "", ""))
+        monkeypatch.setattr(idle, "by_critic", lambda _: floor(together, "", ""))
         return idle.without_idle_weights(described(w, s)).points.shape[1]
 
     assert kept(w, s) == 1
@@ -208,7 +211,7 @@ def test_a_regression_vouches_only_for_a_sum_with_noise(rng):
     score = s[..., :1].sum(axis=1) / math.sqrt(10)
 
     def found(w, s=s):
-        return ask(regression.regression, described(w, s[: len(w)]))
+        return ask(regression, described(w, s[: len(w)]))
 
     noisy = found(score + noise)
     assert (noisy.status, noisy.modelled) == ("estimate", False)
@@ -227,7 +230,7 @@ def test_a_regression_vouches_only_for_a_sum_with_noise(rng):
 
 def test_labels_in_many_dimensions_have_a_floor_from_their_means(rng):
     s = rng.normal(size=(1000, 10, 3))
-    found = ask(regression.regression, described(s.mean(axis=1).argmax(axis=1), s))
+    found = ask(regression, described(s.mean(axis=1).argmax(axis=1), s))
     assert found.status == "unresolved"
     assert 0.085 < found.low < 2 * 0.0054 * 10.5
 
@@ -298,7 +301,7 @@ def test_pairs_need_one_continuous_item_in_each_run(rng):
     found = ask(neighbours.pairs, described(w, s[:, :1]))
     assert 0.2 < found.low < math.log(2) < found.high < 1.6
     for about in (described(w, s), described(w > 0, s[:, :1]), described(w, s[:, :1] > 0)):
-        assert ask(neighbours.pairs, about) == refusal("")
+        assert is_refusal(ask(neighbours.pairs, about))
 
 
 def test_transport_has_a_floor_and_caps_on_either_side_of_the_truth(rng):
@@ -306,11 +309,11 @@ def test_transport_has_a_floor_and_caps_on_either_side_of_the_truth(rng):
     sign = rng.choice([-1, 1], 400)
     s = rng.normal(size=(400, 1, 3)) + sign[:, None, None] * [1, 0, 0]
     about = described(sign, s)
-    assert 0.6 < ask(transport.projections, about, WASSERSTEIN).low < 1
-    assert 1 < ask(transport.by_cell, about, WASSERSTEIN).high < 1.4
-    assert ask(transport.projections, about, TV).low == 0
+    assert 0.6 < ask(projections, about, WASSERSTEIN).low < 1
+    assert 1 < ask(transport.between_cells, about, WASSERSTEIN).high < 1.4
+    assert ask(projections, about, TV).low == 0
     other = described(sign, s, options={"metric": "discrete"})
-    assert ask(transport.projections, other, WASSERSTEIN).low == 0
+    assert ask(projections, other, WASSERSTEIN).low == 0
 
 
 def test_methods_for_information_answer_no_other_question(rng, paired_masks):
@@ -318,8 +321,8 @@ def test_methods_for_information_answer_no_other_question(rng, paired_masks):
     pooled = described(member @ rng.random(24), view="pair", member=member, paired=True)
     noised = replace(pooled, kind="directions", nats=1)
     assert ask(masks, noised).resolved
-    assert ask(masks, noised, TV) == refusal("")
-    assert ask(neighbours.pairs, described(s.mean(axis=1), s[:, :1]), TV) == refusal("")
+    assert is_refusal(ask(masks, noised, TV))
+    assert is_refusal(ask(neighbours.pairs, described(s.mean(axis=1), s[:, :1]), TV))
     on_pool = described(pooled.points, member=member, paired=True, x=rng.random(24))
     assert line_of(on_pool.data) is None
     copy = described(s[0][member[:, 1] * 1], member=member[:, :2], x=s[0, :2])
@@ -333,10 +336,10 @@ def test_what_a_revealed_mask_and_a_revealed_sample_cost(rng, paired_masks):
     def on_pool(view, paired=True):
         return described(rng.random(40), view=view, member=member, paired=paired, x=x)
 
-    assert ask(caps.revealed_sample, on_pool("supersample")).value == pytest.approx(
+    assert ask(information.revealed_sample, on_pool("supersample")).value == pytest.approx(
         10 * math.log(2)
     )
-    assert ask(caps.revealed_sample, on_pool("full", False)).value == pytest.approx(
+    assert ask(information.revealed_sample, on_pool("full", False)).value == pytest.approx(
         2 * math.log(252)
     )
     assert ask(transport.own_data, on_pool("pair"), WASSERSTEIN).value == pytest.approx(1.5)
@@ -344,7 +347,7 @@ def test_what_a_revealed_mask_and_a_revealed_sample_cost(rng, paired_masks):
     whole = ask(transport.own_data, on_pool("supersample"), WASSERSTEIN).value
     assert distances <= whole < 1.1 * distances
     s = rng.random((2000, 6)) < 0.1
-    found = ask(caps.revealed_sample, described(np.zeros(2000), s, "full"))
+    found = ask(information.revealed_sample, described(np.zeros(2000), s, "full"))
     assert found.value == pytest.approx(12 * stats.entropy([1, 9]), rel=0.04)
 
 
@@ -406,7 +409,7 @@ def test_one_exact_patch_does_not_make_a_function(rng):
 
 
 def test_a_weight_that_shows_only_at_a_fine_scale_is_not_idle(rng, monkeypatch):
-    monkeypatch.setattr(critic, "information", lambda _: refusal(""))
+    monkeypatch.setattr(idle, "by_critic", lambda _: refusal(""))
     s = rng.random((600, 2))
     w = np.column_stack([s.mean(axis=1), np.cos(16 * np.pi * s).mean(axis=1), rng.random(600)])
     assert idle.without_idle_weights(described(w, s)).points.shape[1] == 2
@@ -415,7 +418,7 @@ def test_a_weight_that_shows_only_at_a_fine_scale_is_not_idle(rng, monkeypatch):
 def test_masks_need_several_runs_for_each_direction(rng, paired_masks):
     member = paired_masks(rng, 5, 10)
     about = described(member @ rng.random(20), view="pair", member=member, paired=True)
-    assert ask(masks, replace(about, kind="directions", nats=1)) == refusal("")
+    assert is_refusal(ask(masks, replace(about, kind="directions", nats=1)))
 
 
 def test_the_distance_to_other_samples_is_averaged_over_many_partners(rng):

@@ -80,7 +80,8 @@ def test_true_findings_combine_to_a_true_bracket():
 
 def test_an_unresolved_bracket_names_its_best_floor_and_a_reason():
     found = combine([refusal("too few runs"), floor(1, "a", "first"), floor(2, "b", "")])
-    assert (found.method, found.reason) == ("b", "too few runs")
+    assert (found.method, found.reason) == ("b", "first")
+    assert combine([refusal("too few runs"), floor(2, "b")]).reason == "too few runs"
     assert combine([refusal(""), floor(0, "a", "")]).method == "a"
 
 

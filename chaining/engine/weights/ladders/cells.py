@@ -8,15 +8,16 @@ from functools import cache, lru_cache, partial
 import numpy as np
 
 from chaining.engine.inference.hypotheses import Hypotheses
+from chaining.engine.weights.answers import Answers, caps
+from chaining.engine.weights.caps.information import surprisals
 from chaining.engine.weights.ladders.links import CAPPED, Averaged, link_cost, noised_tail
 from chaining.engine.weights.ladders.noise import Spectrum
-from chaining.engine.weights.methods import caps, counts
-from chaining.engine.weights.methods.answers import Answers
+from chaining.engine.weights.methods.counts import certified
 from chaining.engine.weights.questions.question import Description, Question
 from chaining.nets import DeclaredNet, Level, Net
 from chaining.theory.divergences import Divergence
-from estimators.arrays.labels import label_codes, refine
-from estimators.arrays.partition import centroids, lone_share, squared_norms
+from estimators.arrays.labels import is_discrete, label_codes, refine
+from estimators.arrays.partition import centroids, squared_norms
 from estimators.bracket import Bracket, combine, exactly, floor, least, refusal
 
 LONGEST_LINK = 8  # levels that one link may skip, unless it starts at the root
@@ -78,8 +79,8 @@ class NetLadder:
 
     def _level_entropy(self, rung: int) -> Bracket:
         cells = self._cells(rung).labels
-        if lone_share(cells) <= caps.UNSEEN:
-            return self.data.units.mean(caps.surprisals(cells))
+        if is_discrete(cells):
+            return self.data.units.mean(surprisals(cells))
         return self._entropy(rung - 1).map(lambda nats: nats + self.rules.net.log_branching)
 
     def _averaged(self, rung: int, weights: np.ndarray | None) -> Bracket:
@@ -107,12 +108,12 @@ class NetLadder:
         if above.status == "estimate":
             found = self.answers.about(cells, divergence)
         else:
-            found = combine(caps.caps(Question(cells, divergence), needed=True))
+            found = combine(caps(Question(cells, divergence), needed=True))
         if nested and found.status == "estimate" and found.value < above.value:
             # Finer cells never hold less. An estimate that does is noise, which a search would use.
             found = replace(found, value=above.value, high=max(found.high, above.value))
         found = self._or_capped(found, None, self._grown(rung, above))
-        return combine([found, floor(min(above.low, found.value) * nested, "none", "")])
+        return combine([found, floor(min(above.low, found.value) * nested, "none")])
 
     def _grown(self, rung: int, above: Bracket) -> Bracket:
         """A split adds no more information than its own entropy."""
@@ -151,7 +152,7 @@ class NetLadder:
             found = self._averaged(end, weights)
             if not isinstance(self.rules.net, DeclaredNet):
                 return found
-            limit = counts.certified(self._cells(end), self.divergence)
+            limit = certified(self._cells(end), self.divergence)
             return replace(found, certified=min(found.certified, limit))
 
         return self._cost(start, self._lengths(start, end), self._points(end), averaged)

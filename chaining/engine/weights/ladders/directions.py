@@ -7,9 +7,9 @@ from functools import cache, partial
 import numpy as np
 
 from chaining.engine.inference.hypotheses import Hypotheses
+from chaining.engine.weights.answers import Answers
 from chaining.engine.weights.ladders.links import link_cost, noised_tail
 from chaining.engine.weights.ladders.noise import Spectrum
-from chaining.engine.weights.methods.answers import Answers
 from chaining.engine.weights.questions.question import Description
 from chaining.theory.divergences import Divergence
 from estimators.arrays.partition import squared_norms

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from chaining.engine.inference.resampling import Units, unseen_mean
+from chaining.engine.weights.answers import Answers
 from chaining.engine.weights.ladders.noise import Spectrum, noise_tail
-from chaining.engine.weights.methods.answers import Answers
 from chaining.theory.divergences import Divergence
 from estimators.bracket import Bracket, floor, refusal
 

@@ -12,10 +12,10 @@ from chaining.engine.inference.design import Design
 from chaining.engine.inference.hypotheses import Hypotheses
 from chaining.engine.inference.signals import information_caps
 from chaining.engine.options import Options
+from chaining.engine.weights.answers import Answers
 from chaining.engine.weights.ladders.cells import NetLadder, Rules
 from chaining.engine.weights.ladders.directions import DirectionLadder
 from chaining.engine.weights.ladders.links import link_cost
-from chaining.engine.weights.methods.answers import Answers
 from chaining.engine.weights.methods.counts import QUICK_CELLS
 from chaining.engine.weights.methods.masks import most_directions
 from chaining.engine.weights.methods.singular import is_function_of_data
@@ -27,13 +27,12 @@ from chaining.nets import FittedNet, Level, Net
 from chaining.theory.chain import GAIN, Chain, Ladder, cheapest_path, follow
 from chaining.theory.divergences import Divergence
 from chaining.theory.views import View
-from estimators.arrays.labels import label_codes
-from estimators.arrays.partition import distinct, lone_share, principal_axes
+from estimators.arrays.labels import is_discrete, label_codes
+from estimators.arrays.partition import distinct, principal_axes
+from estimators.arrays.precision import MAX_INPUTS
 from estimators.bracket import refusal
 
 MAX_COORDINATES = 20_000_000  # of representatives, over all levels
-MAX_DIRECTIONS = 128
-THIN = 0.05  # the share of runs alone in their cell at which a net is no longer followed
 
 DEPENDENT = (
     "the points of a sample or pool are not independent, and this bound needs them to be; use the "
@@ -54,14 +53,16 @@ class WeightSums:
         self.declared, self.seen = options.declared_net(w.shape[1]), Observations.of(design, view)
         # Given the pool, one example tells no more than the bit of its pair.
         on_mask = self.seen.conditional or view.given
-        noise = information_caps(design)[not view.whole_sample] if on_mask else refusal("")
+        noise = (
+            information_caps(design)[not view.whole_sample]
+            if on_mask
+            else refusal("no noise is declared")
+        )
         self.split = Split(Data(self.seen, design.units, options, noise, 1 - options.confidence))
 
         self.labels, pools = distinct(w), design.strata
         apart = (
-            self.seen.pools_apart
-            and np.bincount(pools).min() > 1
-            and lone_share(self.labels) > THIN
+            self.seen.pools_apart and np.bincount(pools).min() > 1 and not is_discrete(self.labels)
         )
         self.hypotheses = (
             Hypotheses.as_logged(w)
@@ -171,7 +172,7 @@ class WeightSums:
         real: Any = self._ladder(name, part, divergence, varying, False) if shuffled else None
         if name == "directions":
             most = min(most_directions(self.split.data(each).units) for each in ("fit", "test"))
-            most = min(most, MAX_DIRECTIONS)
+            most = min(most, MAX_INPUTS)
             return DirectionLadder(answers, w, self._axes, divergence, most, real)
         levels = [self._root] if name == "root" else self._levels
         if answers.w.data.quick and not divergence.is_information and self.seen.values is None:
@@ -208,7 +209,7 @@ class WeightSums:
         net, levels, size = self._net, list[Level](), 0
         stops_early = net.convex and net.nested and not self.paper
         for level in net.levels(self.hypotheses.points):
-            thin = stops_early and lone_share(level.cells) > THIN
+            thin = stops_early and not is_discrete(level.cells)
             if levels and (size > MAX_COORDINATES or thin):
                 break
             cells = level.cells.astype(np.min_scalar_type(len(level.points)))

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaining.engine.weights.methods.caps import allow_for_rare_values
+from chaining.engine.weights.caps.rare_values import allow_for_rare_values
+from chaining.engine.weights.evidence.neighbours import line_of
+from chaining.engine.weights.evidence.symbols import Symbols, symbols_of
+from chaining.engine.weights.evidence.tables import MAX_ATOMS, CellTable
 from chaining.engine.weights.questions.data import Data
-from chaining.engine.weights.questions.fits import line_of
 from chaining.engine.weights.questions.question import Description, Question, remembered
-from chaining.engine.weights.questions.symbols import Symbols, symbols_of
-from chaining.engine.weights.questions.tables import MAX_ATOMS, CellTable
 from chaining.theory.divergences import Divergence
 from estimators.arrays.features import whiten
 from estimators.arrays.partition import centroids, quantize, residual_share
+from estimators.arrays.precision import FEWEST_ROWS, TOLERANCE
 from estimators.bracket import Bracket, exactly, floor, refusal
 from estimators.ladder import LARGEST_STEP, Rungs
 
@@ -21,27 +22,24 @@ QUICK_CELLS = 16  # are enough to choose among chains
 FEWEST_RUNS, MAX_CELLS = 4, 128  # of W; each half-sample needs two runs in a cell
 ITEMS_PER_ENTRY, MAX_ENTRIES = 5, 2**15  # on continuous data
 MOST_LONE = 0.01  # with more items alone in their entry, half-samples show too little of the bias
-SHARED_RISK = 1.15  # this much wider, an interval misses half as often
-COARSE = 0.1  # a codebook that loses more of the variance cannot stand in for the data
 USUAL_RUNG = 4, 4  # for a control whose real runs had no ladder
+NEIGHBOURS = "for MI, neighbours do better"
 METHOD = "counts, less their bias"
 
 
 def counts(question: Question) -> Bracket:
     about, divergence = question.about, question.divergence
-    if question.is_fresh_information and not (about.discrete or _symbols(about.data)):
-        return refusal("")  # neighbours do better
+    if question.is_fresh_information and not (about.mostly_labels or _symbols(about.data)):
+        return refusal(NEIGHBOURS)
     cells = None if about.may_identify else about.cells(FEWEST_RUNS, MAX_CELLS)
     if cells is None:
-        return refusal("")
+        return refusal("W cannot be cut into cells")
     if not cells.levels[-1].any():
-        found = (
-            replace(exactly(divergence.floor), certified=math.inf)
-            if about.discrete
-            else refusal("")
-        )
+        if not about.mostly_labels:
+            return refusal("the runs fill only one cell")
+        found = replace(exactly(divergence.floor), certified=math.inf)
     elif question.is_fresh_information and _suits_neighbours(question, cells.stride):
-        return refusal("")
+        return refusal(NEIGHBOURS)
     else:
         found = _limit(question, cells.stride)[0]
     return allow_for_rare_values(question, found, FEWEST_RUNS)
@@ -73,13 +71,14 @@ def _limit(question: Question, stride: int) -> tuple[Bracket, tuple[int, int]]:
         return level[min(b, len(level) - 1)].estimate(divergence, question.weights), rung
     rows = [[table.estimate(divergence, question.weights) for table in row] for row in tables]
     if not rows:
-        return refusal(""), rung
+        return refusal("no table is full enough"), rung
     if not (stride or data_stride):
         found = rows[0][0]
         if about.kind == "weights":
-            found = replace(_widened(found, divergence), certified=certified(about, divergence))
+            found = found.widened(data.strict_z / data.z, divergence.floor)
+            found = replace(found, certified=certified(about, divergence))
     elif failed := [each for row in rows for each in row if not each.resolved]:
-        return refusal(failed[0].reason or ""), rung
+        return floor(0, METHOD, failed[0].reason or ""), rung
     else:
         values, errors = np.full((2, len(rows), len(atoms)), np.nan)
         for row, value, error in zip(rows, values, errors, strict=True):
@@ -99,14 +98,6 @@ def _limit(question: Question, stride: int) -> tuple[Bracket, tuple[int, int]]:
     method = "exact transport on a codebook, less its bias" if lost else METHOD
     low, high = found.low * (1 - lost), found.high * (1 + lost)
     return replace(found, low=low, high=high, method=method), rung
-
-
-def _widened(found: Bracket, divergence: Divergence) -> Bracket:
-    """A table shares the chance of a miss with the floors and caps beside it."""
-    if not found.resolved:
-        return found
-    low, high = (found.value + SHARED_RISK * (end - found.value) for end in (found.low, found.high))
-    return replace(found, low=max(low, divergence.floor), high=high)
 
 
 @remembered
@@ -159,9 +150,13 @@ def _atoms(data: Data, transport: bool) -> tuple[list[Symbols], int, float]:
     items = data.seen.points
     points = items.reshape(-1, items.shape[2])
     white = whiten(points)
-    most = MAX_ATOMS if white.shape[1] > 2 else int(np.clip(len(points) // 16, 64, MAX_ATOMS // 2))
+    most = (
+        MAX_ATOMS
+        if white.shape[1] > 2
+        else int(np.clip(len(points) // 16, FEWEST_ROWS, MAX_ATOMS // 2))
+    )
     atoms = quantize(white, most)[-1] if white.size else np.zeros(len(points), int)
     lost = max(residual_share(atoms, white) if white.size else 0.0, 0.002)
     centres = centroids(atoms, points).reshape(1, atoms.max() + 1, -1, data.seen.width)
     codebook = Symbols.plain(atoms.reshape(items.shape[:2]), centres)
-    return [codebook] * (lost <= COARSE), 0, lost
+    return [codebook] * (lost <= TOLERANCE), 0, lost

@@ -10,24 +10,24 @@ from itertools import combinations, product
 
 import numpy as np
 
-from chaining.engine.weights.methods import laws
-from chaining.engine.weights.questions.data import Data
+from chaining.engine.weights.evidence import laws
+from chaining.engine.weights.questions.data import MASKS_EXPLAIN, MAX_POOLS, Data
 from chaining.engine.weights.questions.observations import Observations
 from chaining.engine.weights.questions.question import Description, Question, remembered
-from estimators.arrays.features import standardize, whiten, whitener
-from estimators.arrays.partition import lone_share, squared_norms
+from estimators.arrays.features import standardize, unit_length, whiten, whitener
+from estimators.arrays.labels import lone_share
+from estimators.arrays.partition import squared_norms
+from estimators.arrays.precision import ROWS_TO_TEST, SIGNIFICANT, TINY
 from estimators.bracket import Bracket, refusal, total
 from estimators.fitted.convolution import gaussian_information
-from estimators.fitted.linear_fit import EXACT, SIGNIFICANT, Fit, residuals_of
+from estimators.fitted.linear_fit import EXACT, Fit, residuals_of
 from estimators.fitted.ratio import normalized
 from estimators.ladder import RUNS_TO_FIND_NOTHING
 
-MAX_POOLS, MAX_EXAMPLES, MAX_RUNS = 8, 2000, 5000
+MAX_EXAMPLES, MAX_RUNS = 2000, 5000
 SPARE_RUNS = 30  # degrees of freedom that the regression keeps
-MAX_TESTED = 1500  # runs whose pairs are searched for interactions
 MAX_MASKS = 2**14  # that are enumerated
 ENTRIES = 40_000  # chances for one answer; 16 times as many for whole masks
-LEAST_SHARE = 0.75  # of noised directions that the masks must explain, if the rest is not noise
 METHOD = "regression of W on the masks"
 
 
@@ -45,16 +45,18 @@ def mask_regression(question: Question) -> Bracket:
     about, seen, divergence = question.about, question.data.seen, question.divergence
     # Equal values in a small pool share a context, which tells less than their places do.
     apart = seen.pools_apart or (seen.conditional and lone_share(np.asarray(seen.values)) == 1)
-    if not apart or about.discrete or about.points is None:
-        return refusal("")
+    if not apart or about.mostly_labels or about.points is None:
+        return refusal("it needs continuous weights in a pool")
     if about.kind == "directions" and divergence.is_information:
-        return refusal("")  # the covariances need fewer runs
+        return refusal("for MI, the covariances need fewer runs")
     if not (models := _models(about)) or (divergence.is_transport and seen.view.whole_sample):
-        return refusal("")
+        return refusal(
+            "W is not shown to be a noisy sum over the mask, or this is transport of a whole mask"
+        )
     terms = [_in_pool(question, model) for model in models]
     mean = total(terms).scaled(1 / len(terms))
     if not mean.resolved:
-        return refusal("")
+        return refusal("the model has no answer in some pool")
     margin = question.data.units.pool_margin(np.array([term.value for term in terms]))
     return Bracket(
         mean.value, max(mean.low - margin, divergence.floor), mean.high + margin, method=METHOD
@@ -88,9 +90,8 @@ def _models(about: Description) -> list[_Model]:
         effects, outputs = fit.slopes @ fit.canonical[1], fit.outputs @ fit.canonical[1]
         if seen.paired:
             effects = np.stack([effects, -effects], axis=1).reshape(seen.pool_size, -1)
-        effects -= effects.mean(axis=0)
         length = math.sqrt(seen.pool_size / basis.shape[1])
-        effects *= length / np.linalg.norm(effects, axis=0).clip(1e-300)
+        effects = length * unit_length(effects - effects.mean(axis=0), 0)
         order = np.argsort(outputs**2 @ shares[0])
         models.append(_Model(rows[order], outputs[order], effects, shares))
     return models
@@ -102,7 +103,7 @@ def _shares(about: Description, fit: Fit, rows: np.ndarray) -> list[np.ndarray]:
     most = -math.expm1(-2 * about.nats / len(value))
     if about.control:
         return 3 * [value * most]
-    if about.kind == "directions" and value.mean() >= LEAST_SHARE:
+    if about.kind == "directions" and value.mean() >= MASKS_EXPLAIN:
         return [value * most, low * most, np.full(len(value), most)]
     testable = len(rows) >= RUNS_TO_FIND_NOTHING and value[0] < 1 - EXACT
     if not (testable and fit.leaves_gaussian and fit.leaves_noise):
@@ -119,9 +120,9 @@ def _interactions(seen: Observations, fit: Fit, rows: np.ndarray) -> float:
     """
     assert seen.member is not None
     rate, rank = seen.m / seen.pool_size, fit.basis.shape[1]
-    masks = seen.member[rows[:MAX_TESTED]] - np.float32(rate)
-    basis = np.insert(whiten(fit.basis[:MAX_TESTED]), 0, 1, axis=1).astype(np.float32)
-    noise = whiten(residuals_of(basis, fit.outputs[:MAX_TESTED]))
+    masks = seen.member[rows[:ROWS_TO_TEST]] - np.float32(rate)
+    basis = np.insert(whiten(fit.basis[:ROWS_TO_TEST]), 0, 1, axis=1).astype(np.float32)
+    noise = whiten(residuals_of(basis, fit.outputs[:ROWS_TO_TEST]))
     (runs, k), freedom = noise.shape, len(basis) - basis.shape[1]
     if freedom < SPARE_RUNS:
         return math.inf
@@ -152,7 +153,7 @@ def _in_pool(question: Question, model: _Model) -> Bracket:
         nats = float(gaussian_information(model.shares[0], 1).sum())
         error += laws.error_of_bits(nats, seen)
         if error > 1 or (seen.view.whole_sample and laws.is_out_of_reach(divergence, nats)):
-            return refusal("")
+            return refusal("the masks tell too much for a Gaussian law to stand for them")
         if seen.view.whole_sample:
             values = [laws.of_channel(divergence, outputs, each) for each in model.shares]
         else:
@@ -165,7 +166,7 @@ def _in_pool(question: Question, model: _Model) -> Bracket:
             values = [laws.between(divergence, prior, each) for each in posteriors]
         else:
             sides = (np.exp(each) @ np.stack([masks, 1 - masks]) for each in posteriors)
-            odds = [np.subtract(*np.log(each.clip(1e-300))) for each in sides]
+            odds = [np.subtract(*np.log(each.clip(TINY))) for each in sides]
             values = _of_odds(question, odds, model)
         # The strength of a run's signal does not tell how many masks it leaves open.
         noise = question.data.z * values[0].std() / math.sqrt(len(some))

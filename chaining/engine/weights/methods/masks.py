@@ -9,26 +9,27 @@ import math
 import numpy as np
 
 from chaining.engine.inference.resampling import Units
+from chaining.engine.weights.questions.data import MASKS_EXPLAIN, MAX_POOLS
 from chaining.engine.weights.questions.question import Description, Question
 from estimators.arrays.features import normal_scores, whiten
 from estimators.arrays.labels import label_codes
 from estimators.arrays.partition import cell_sums
+from estimators.arrays.precision import SLIGHT
 from estimators.bracket import Bracket, floor, refusal, total
 from estimators.fitted.convolution import gaussian_information
 
 RUNS_PER_FEATURE = 6
-MAX_POOLS = 32
-LEAST_SHARE = 0.75  # of the directions that the masks must explain, for a fit to be complete
-HIGHER_ORDER = 0.05  # allows for the terms past the first
 METHOD = "covariances of W with the masks, across runs"
 
 
 def masks(question: Question) -> Bracket:
     about, (seen, units) = question.about, (question.data.seen, question.data.units)
-    applies = question.divergence.is_information and seen.conditional and not about.discrete
+    applies = question.divergence.is_information and seen.conditional and not about.mostly_labels
     w = about.points if applies and not (seen.view.whole_sample and seen.m > 1) else None
     if w is None or not most_directions(units):
-        return refusal("")
+        return refusal(
+            "it needs MI with one example of a pool, and several runs for each direction"
+        )
     pools = range(min(units.pools.max() + 1, MAX_POOLS))
     w = w[:, : most_directions(units)]
     terms = [_in_pool(about, w, np.flatnonzero(units.pools == pool)) for pool in pools]
@@ -36,7 +37,7 @@ def masks(question: Question) -> Bracket:
     margin = units.pool_margin(question.divergence.scale * np.array([term.low for term in terms]))
     # Exact weights may tell far more. So may noised ones, once their entropy could name the mask.
     if not mean.resolved or about.nats * seen.share > math.log(seen.pool_size / seen.m):
-        return floor(mean.low - margin, METHOD, "")
+        return floor(mean.low - margin, METHOD)
     return Bracket(mean.value, max(mean.low - margin, 0), mean.high + margin, method=METHOD)
 
 
@@ -61,9 +62,10 @@ def _in_pool(about: Description, w: np.ndarray, rows: np.ndarray) -> Bracket:
     margin, directions = units.quantile(runs - 2) * error, whiten(w).shape[1]
     ends = np.array([found, found - margin, max(found + margin, directions)])
     value, low, high = gaussian_information(np.clip(ends / positions, 0, None), 1)
-    if found < LEAST_SHARE * directions and not about.control:
-        return floor(low * (1 - HIGHER_ORDER), METHOD, "")
-    return Bracket(value, low * (1 - HIGHER_ORDER), high * (1 + HIGHER_ORDER))
+    # The ends allow for the terms past the first.
+    if found < MASKS_EXPLAIN * directions and not about.control:
+        return floor(low * (1 - SLIGHT), METHOD)
+    return Bracket(value, low * (1 - SLIGHT), high * (1 + SLIGHT))
 
 
 def explained_share(

@@ -1,43 +1,28 @@
-"""A ladder for MI: nearest neighbours across runs, where W and Z have few dimensions."""
+"""MI with fresh data, from nearest neighbours."""
 
 import numpy as np
 
-from chaining.engine.weights.methods.caps import allow_for_rare_values
-from chaining.engine.weights.questions.fits import MAX_COORDINATES, line_of
-from chaining.engine.weights.questions.question import Description, Question, remembered
+from chaining.engine.weights.caps.rare_values import allow_for_rare_values
+from chaining.engine.weights.evidence.neighbours import (
+    FEWEST_IN_A_CELL,
+    MAX_COORDINATES,
+    by_neighbours,
+)
+from chaining.engine.weights.questions.question import (
+    FRESH_INFORMATION,
+    Question,
+)
+from estimators.arrays.precision import ROWS_TO_ESTIMATE
 from estimators.bracket import Bracket, refusal
 from estimators.information import pair_information
-
-FEWEST_RUNS, MAX_CELLS = 2, 4096  # in a cell of W; the other run is the neighbour
-MAX_PAIRS = 50_000
 
 
 def neighbours(question: Question) -> Bracket:
     if not question.is_fresh_information:
-        return refusal("")
+        return refusal(FRESH_INFORMATION)
     question = question.independent
-    found = information(question.about).scaled(question.divergence.scale)
-    return allow_for_rare_values(question, found, FEWEST_RUNS)
-
-
-def information(about: Description) -> Bracket:
-    """In nats, for independent runs."""
-    return _limit(about)[0]
-
-
-@remembered
-def _limit(about: Description) -> tuple[Bracket, tuple[int, int]]:
-    """The ladder's limit and its best rung. A control is read at the rung of the real runs."""
-    data, cells = about.data, about.cells(FEWEST_RUNS, MAX_CELLS)
-    if cells is None or (line := line_of(data)) is None:
-        return refusal(""), (0, 0)
-    if about.real:
-        a, b = _limit(about.real)[1]
-        values = line.rungs([cells.levels[min(a, len(cells.levels) - 1)]], b)[0]
-        value = max(float(values[np.isfinite(values)][-1]), 0)
-        return Bracket(value, value, value), (a, b)
-    found, rung = line.information(cells, data.z)
-    return found.by("nearest neighbours across runs"), rung
+    found = by_neighbours(question.about).scaled(question.divergence.scale)
+    return allow_for_rare_values(question, found, FEWEST_IN_A_CELL)
 
 
 def pairs(question: Question) -> Bracket:
@@ -47,7 +32,9 @@ def pairs(question: Question) -> Bracket:
     single = question.is_fresh_information and (seen.m == 1 or seen.view.whole_sample)
     continuous = single and seen.values is None and about.repeats.max() == 1
     if w is None or not continuous or max(seen.coordinates, w.shape[1]) > MAX_COORDINATES:
-        return refusal("")
+        return refusal("it needs MI between two continuous vectors of few coordinates")
     rng = np.random.default_rng(seen.seed)
-    found = pair_information(seen.points[:MAX_PAIRS, 0], w[:MAX_PAIRS], about.data.z, rng)
+    found = pair_information(
+        seen.points[:ROWS_TO_ESTIMATE, 0], w[:ROWS_TO_ESTIMATE], about.data.z, rng
+    )
     return found.scaled(question.divergence.scale)

@@ -5,34 +5,36 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from chaining.engine.weights.methods.caps import entropy
-from chaining.engine.weights.questions.fits import model_of, order_of
-from chaining.engine.weights.questions.question import Description, Question, remembered
+from chaining.engine.weights.caps.information import entropy
+from chaining.engine.weights.evidence.sums import model_of, order_of
+from chaining.engine.weights.questions.question import MAX_CUT, Description, Question, remembered
 from estimators.arrays.features import standardize
 from estimators.arrays.partition import squared_norms
+from estimators.arrays.precision import POINTS_TO_FIT, ROWS_TO_TEST
 from estimators.bracket import Bracket, exactly, infinite, refusal
 
 REASON = "W is an exact function of continuous data, or copies a point; a chain is finite"
 ROUNDING = 2e-6  # of the spread of W: what single precision leaves
 PATCHES, DEGREES = 32, (7, 5, 4, 3)  # of local polynomials in 1 to 4 dimensions
 BY_CHANCE = 1e-5
-MAX_RUNS, MAX_COORDINATES, FEWEST_RANKED = 2000, 32, 200
+FEWEST_RANKED = 200
 
 
 def singular(question: Question) -> Bracket:
     about, divergence = question.about, question.divergence
     if divergence.is_transport or about.control:
-        return refusal("")
+        return refusal("transport is never singular, nor is a control")
     if about.determined and about.kind == "cells":
         if about.labels.any() and not np.isfinite(divergence.revealed(1.0)):
             return infinite(REASON)
         return entropy(question)
     if about.kind != "weights":
-        return refusal("")
-    if not divergence.is_bounded:
-        return infinite(REASON) if about.determined or copies_a_point(about) else refusal("")
-    top = exactly(float(divergence.revealed(math.inf)), "the law given W is singular")
-    return top if about.determined else refusal("")
+        return refusal("noised directions and random cells are never singular")
+    if not divergence.is_bounded and (about.determined or copies_a_point(about)):
+        return infinite(REASON)
+    if not about.determined:
+        return refusal("W is not shown to be tied to its data exactly")
+    return exactly(float(divergence.revealed(math.inf)), "the law given W is singular")
 
 
 def is_function_of_data(about: Description) -> bool:
@@ -58,7 +60,7 @@ def _local_misfit(z: np.ndarray, w: np.ndarray) -> float:
     factors = np.array(list(powers))
     if len(z) < 4 * (size := 2 * len(factors)):
         return math.inf
-    z, w, misfits = standardize(z), standardize(w[:, :MAX_COORDINATES]), list[float]()
+    z, w, misfits = standardize(z), standardize(w[:, :MAX_CUT]), list[float]()
     lengths = squared_norms(z)
     for centre in z[:PATCHES]:
         if sum(misfit > ROUNDING for misfit in misfits) > PATCHES // 4:
@@ -76,9 +78,9 @@ def copies_a_point(about: Description) -> bool:
     seen, w = about.data.seen, about.points
     if w is None or not (seen.fresh and seen.continuous.any()):
         return False
-    runs = min(MAX_RUNS, max(FEWEST_RANKED, 200_000 // seen.m))
-    x = seen.samples(slice(runs))[..., np.flatnonzero(seen.continuous)[:MAX_COORDINATES]]
-    w = w[:runs, :MAX_COORDINATES]
+    runs = min(ROWS_TO_TEST, max(FEWEST_RANKED, 2 * POINTS_TO_FIT // seen.m))
+    x = seen.samples(slice(runs))[..., np.flatnonzero(seen.continuous)[:MAX_CUT]]
+    w = w[:runs, :MAX_CUT]
     return _equal_beyond_chance(w, x) or (len(w) >= FEWEST_RANKED and _ranked_alike(w, x))
 
 

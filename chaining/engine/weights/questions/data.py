@@ -12,11 +12,13 @@ from chaining.engine.inference.resampling import Units
 from chaining.engine.options import Options
 from chaining.engine.weights.questions.observations import Observations
 from chaining.theory.metric import Metric
+from estimators.arrays.precision import ROWS_TO_ESTIMATE, ROWS_TO_TEST, shared
 from estimators.bracket import Bracket
 
 FEWEST_TO_SPLIT = 8  # blocks in each pool; with fewer there is nothing to fit a net on
-MAX_FITTED = 50_000
-MAX_PROBED = 2_000  # runs that choose the levels, unless the divergence is MI
+MAX_POOLS = 16  # that are fitted one by one
+MASKS_EXPLAIN = 0.75  # the share of noised directions that a complete fit on the masks explains
+FINDINGS = 4  # the most that meet in one answer, each with noise of its own
 CERTIFIED_TERMS = 64  # a chain's terms share the risk that their certified limits fail
 
 
@@ -41,6 +43,11 @@ class Data:
         """The standard errors in half an interval."""
         return self.units.quantile(self.units.count - 1)
 
+    @cached_property
+    def strict_z(self) -> float:
+        """The same for a limit that competes with others. They share the chance of a miss."""
+        return shared(self.z, FINDINGS)
+
     def take(self, rows: np.ndarray, *, quick: bool = False) -> "Data":
         units = self.units.take(rows, splits=1) if quick else self.units.take(rows)
         return replace(self, seen=self.seen.take(rows), units=units, quick=quick, memo={})
@@ -57,6 +64,7 @@ class Data:
 class Split:
     """Parts of the runs by name: "whole", and if there are enough, "fit", "probe" and "test".
 
+    The probe is the part of the fitted runs that chooses the levels, unless the divergence is MI.
     "levels" is the whole again, for a chain through every level of a declared net.
     """
 
@@ -66,10 +74,12 @@ class Split:
         self.rows = {"whole": everything, "levels": everything}
         self._data = {"whole": whole, "levels": replace(whole, risk=risk)}
         self.possible = turn.max() + 1 >= FEWEST_TO_SPLIT * (whole.units.pools.max() + 1)
-        stride = max(2 if len(turn) <= 2 * MAX_PROBED else 4, math.ceil(len(turn) / MAX_FITTED))
+        stride = max(
+            2 if len(turn) <= 2 * ROWS_TO_TEST else 4, math.ceil(len(turn) / ROWS_TO_ESTIMATE)
+        )
         self.rows["fit"] = np.flatnonzero(turn % stride == 0) if self.possible else everything
         self.rows["test"] = np.flatnonzero(turn % stride)
-        thinning = math.ceil(len(self.rows["fit"]) / MAX_PROBED)
+        thinning = math.ceil(len(self.rows["fit"]) / ROWS_TO_TEST)
         self.rows["probe"] = np.flatnonzero(turn % (stride * thinning) == 0)
 
     def data(self, part: str) -> Data:

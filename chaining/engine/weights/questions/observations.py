@@ -8,10 +8,16 @@ import numpy as np
 
 from chaining.engine.inference.design import CHUNK, Design
 from chaining.theory.views import View
-from estimators.arrays.labels import label_packed_rows
-from estimators.arrays.partition import distinct, lone_share, squared_norms
+from estimators.arrays.labels import is_discrete, label_packed_rows
+from estimators.arrays.partition import distinct, squared_norms
+from estimators.arrays.precision import (
+    FEWEST_ROWS,
+    POINTS_TO_FIT,
+    ROWS_TO_ESTIMATE,
+    ROWS_TO_TEST,
+    TOLERANCE,
+)
 
-DISCRETE = 0.05  # values are discrete when at most this share of them was seen only once
 MAX_ITEMS = 20_000_000  # above this many (run, position) items, no tables are counted
 MAX_POINTS = 1_000_000  # continuous data points that the non-parametric methods look at
 CHANCE_TIES = 0.005  # single precision gives this many among a few thousand values
@@ -120,16 +126,13 @@ class Observations:
         """(p,) the coordinates that are shown to be continuous: no ties, and not whole numbers."""
         if self.data is None:
             return np.zeros(0, bool)
-        some = np.sort(
-            self.data.reshape(-1, self.width)[: max(64, min(4000, CHUNK // self.width))], axis=0
-        )
+        some = np.sort(self._first_points(ROWS_TO_TEST), axis=0)
         ties = np.mean(some[1:] == some[:-1], axis=0)
         return (ties <= CHANCE_TIES) & np.any(some % 1 > 0, axis=0)
 
-    @property
-    def _plainly_continuous(self) -> bool:
-        """Each run's own points, of which a few thousand show no ties."""
-        return self.member is None and bool(self.continuous.any())
+    def _first_points(self, most: int) -> np.ndarray:
+        assert self.data is not None
+        return self.data.reshape(-1, self.width)[: max(FEWEST_ROWS, min(most, CHUNK // self.width))]
 
     @cached_property
     def values(self) -> np.ndarray | None:
@@ -137,11 +140,10 @@ class Observations:
         if self.data is None:
             size = (int(self.source.max()) + 1, self.pool_size)
             return np.arange(math.prod(size)).reshape(size) if self.conditional else None
-        points = self.data.reshape(-1, self.data.shape[2])
-        some = points[: np.clip(5 * CHUNK // points.shape[1], 10_000, 100_000)]
-        if not self.conditional and (
-            self._plainly_continuous or lone_share(distinct(some)) > DISCRETE
-        ):
+        points = self.data.reshape(-1, self.width)
+        untied = self.member is None and self.continuous.any()
+        some = points[: np.clip(4 * CHUNK // self.width, ROWS_TO_ESTIMATE, POINTS_TO_FIT)]
+        if not self.conditional and (untied or not is_discrete(distinct(some))):
             return None
         return distinct(points).reshape(self.data.shape[:2])
 
@@ -160,8 +162,7 @@ class Observations:
     @cached_property
     def anchor(self) -> np.ndarray:
         """A central data point. In the membership view it stands for "not trained on"."""
-        assert self.data is not None
-        points = self.data.reshape(-1, self.data.shape[2])[: max(16, CHUNK // self.data.shape[2])]
+        points = self._first_points(CHUNK)
         return points[squared_norms(points - points.mean(axis=0)).argmin()]
 
     @cached_property
@@ -176,10 +177,10 @@ class Observations:
         """Whether samples are subsets of a large finite set, so that an exact W could name each."""
         if self.member is not None and self.conditional:
             masks = np.hstack([self.source[:, None], np.packbits(self.member[:, :512], axis=1)])
-            return lone_share(label_packed_rows(masks)) > DISCRETE
+            return not is_discrete(label_packed_rows(masks))
         if self.values is None or self.values.max() <= max(SMALL_ALPHABET, self.m / 2):
             return False
-        return self.sets is None or lone_share(self.sets) > DISCRETE
+        return self.sets is None or not is_discrete(self.sets)
 
     @cached_property
     def rate(self) -> float:
@@ -203,10 +204,10 @@ class Observations:
         """
         if self.rate or self.data is None or self.data.shape[1] == 1:
             return True  # drawing without replacement concentrates no worse
-        data = self.data[: max(64, 100_000 // self.data.shape[1]), :, :8]
+        data = self.data[: max(FEWEST_ROWS, POINTS_TO_FIT // self.data.shape[1]), :, :8]
         count, n, p = data.shape
         low, middle, high = np.quantile(
-            data[: 1 + 4096 // n].reshape(-1, p), [0.2, 0.5, 0.8], axis=0
+            data[: 1 + ROWS_TO_TEST // n].reshape(-1, p), [0.2, 0.5, 0.8], axis=0
         )
         events = np.concatenate([data > middle, (data <= low) | (data > high)], axis=2)
         means = events.sum(axis=1) / n
@@ -214,7 +215,7 @@ class Observations:
         ratio, variances = n * means.var(axis=0, ddof=1)[variances > 0], variances[variances > 0]
         ratio /= variances
         error = np.sqrt((2 + (1 / variances - 3) / n) / count)
-        return bool(np.all(np.abs(ratio - 1) < np.maximum(6 * error + 10 * error**2, 0.1)))
+        return bool(np.all(np.abs(ratio - 1) < np.maximum(6 * error + 10 * error**2, TOLERANCE)))
 
     @property
     def share(self) -> float:

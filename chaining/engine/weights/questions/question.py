@@ -12,14 +12,17 @@ from chaining.theory.divergences import Divergence
 from estimators.arrays.features import normal_scores
 from estimators.arrays.labels import label_codes, refine
 from estimators.arrays.partition import CellLadder, halvings
+from estimators.arrays.precision import TOLERANCE
 from estimators.ladder import HALVINGS
 
 Result = TypeVar("Result")
 
 RARE = 3  # a value seen fewer times shows nothing of its own dependence
-MOST_RARE = 0.08  # W is a set of labels if at most this share of the runs have rare values
+MOST_RARE = 0.08  # the share of the runs with such values, up to which W is taken for labels
 ATOM = 1 / 32  # a value this frequent keeps a cell of its own among continuous ones
 MAX_CUT = 32  # coordinates of W that cells are cut in
+
+FRESH_INFORMATION = "it answers only for MI with fresh data"
 
 
 def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -72,15 +75,16 @@ class Description:
     def rare(self) -> np.ndarray:
         return self.repeats < RARE
 
-    @property
-    def discrete(self) -> bool:
+    @cached_property
+    def mostly_labels(self) -> bool:
+        """Whether its common values can be counted, and the rare ones capped on their own runs."""
         return bool(self.rare.mean() <= MOST_RARE)
 
     @cached_property
     def may_identify(self) -> bool:
         """Whether exact weights could name their training set, which no finite ladder would see."""
         seen = self.data.seen
-        if self.kind != "weights" or self.discrete:
+        if self.kind != "weights" or self.mostly_labels:
             return False
         if seen.identifiable or seen.sets is None:
             return seen.identifiable
@@ -92,13 +96,17 @@ class Description:
     def has_continuous_part(self, fewest: int) -> bool:
         """Whether the rare values almost never recur, and are enough for a ladder of such cells."""
         alone = np.count_nonzero(self.repeats == 1)
-        return bool(alone >= max(fewest * 2**HALVINGS, 0.9 * np.count_nonzero(self.rare)))
+        return bool(
+            alone >= max(fewest * 2**HALVINGS, (1 - TOLERANCE) * np.count_nonzero(self.rare))
+        )
 
     def has_labels(self, fewest: int) -> bool:
         """Whether the rare values are labels, and not rounded numbers that have an order."""
         on_symbols = self.rare.mean() < 0.5 and not self.data.seen.continuous.any()
         cuttable = self.points is not None and self.points.shape[1] <= MAX_CUT
-        return (self.discrete or on_symbols) and not (cuttable and self.has_continuous_part(fewest))
+        return (self.mostly_labels or on_symbols) and not (
+            cuttable and self.has_continuous_part(fewest)
+        )
 
     @remembered
     def cells(self, fewest: int, most: int) -> CellLadder | None:
@@ -107,7 +115,7 @@ class Description:
         Labels are their own cells in any order, and rare ones join the commonest. Other values are
         cut by rank, and so is a continuous part beside some labels if it has runs enough.
         """
-        if self.discrete and self.has_labels(fewest):
+        if self.mostly_labels and self.has_labels(fewest):
             commonest = self.labels[self.repeats.argmax()]
             return CellLadder([label_codes(np.where(self.rare, commonest, self.labels))], 0)
         if self.points is None or self.points.shape[1] > MAX_CUT:

@@ -1,4 +1,4 @@
-"""Caps on W1 from sampled data, and a floor. W1 is convex, so sampling errs high."""
+"""Caps on W1 from sampled data. W1 is convex, so sampling errs high."""
 
 import math
 from dataclasses import replace
@@ -12,13 +12,12 @@ from chaining.engine.weights.questions.data import Data
 from chaining.engine.weights.questions.observations import spread_positions
 from chaining.engine.weights.questions.question import Description, Question, remembered
 from estimators import cell_wasserstein
-from estimators.arrays.features import whiten
-from estimators.bracket import Bracket, floor, refusal
+from estimators.bracket import Bracket, refusal
 from estimators.transport import transport_cost
 
-PARTNERS = 32
-SOLVES = 48
-OWN_POINTS, OTHER_POINTS = 150, 300
+SOLVES = 48  # transport problems, or partners of a run
+FEWEST_SOLVES = 16
+OWN_POINTS = 150  # of a run or a cell, against twice as many of the rest
 BUDGET = 20 * CHUNK  # coordinates compared
 
 
@@ -40,34 +39,15 @@ def own_data(question: Question) -> Bracket:
     )
 
 
-def by_cell(question: Question) -> Bracket:
+def between_cells(question: Question) -> Bracket:
     """Transport from each cell's data to that of the other runs, for a few cells."""
     cells, data = question.about.labels, question.data
     if not data.seen.fresh or cells.max() >= SOLVES:
-        return refusal("")
+        return refusal("it needs fresh data and a few cells")
     each = question.divergence.averaged(_cell_distances(question.about))
     found = data.units.mean(each[cells], question.weights)
     noise = 2 * found.value / math.sqrt(min(len(each) * OWN_POINTS, len(cells)))
     return replace(found, high=found.high + noise, method="exact transport between samples")
-
-
-def projections(question: Question) -> Bracket:
-    """A floor: the data's shift along a direction that other runs predict from W."""
-    data, w, weights = question.data, question.about.points, question.weights
-    seen, first = data.seen, data.units.batch % 2 == 0
-    normed = question.divergence.is_transport and data.metric.name in ("euclidean", "manhattan")
-    if w is None or not (normed and seen.fresh) or len(seen) * seen.m * seen.width > BUDGET:
-        return refusal("")
-    means = seen.samples().mean(axis=1, dtype=float)
-    features, means = whiten(w[:, : max(1, len(w) // 8)]), means - means[~first].mean(axis=0)
-    direction = features[~first] @ (features[first].T @ means[first])
-    direction /= np.linalg.norm(direction, axis=1, keepdims=True).clip(1e-300)
-    shifts = np.sum(direction * means[~first], axis=1)
-    if weights is not None and weights.any():
-        shifts *= weights[~first] / weights.mean()
-    low = shifts.mean() - 1.5 * data.units.margin(shifts - shifts.mean(), np.flatnonzero(~first))
-    low = max(float(low), 0) * (math.sqrt(seen.m) if seen.view.whole_sample else 1)
-    return floor(low**question.divergence.root, "projections of the data", "")
 
 
 @remembered
@@ -103,7 +83,7 @@ class _Sampled:
 
     def _some_runs(self, most: float) -> np.ndarray:
         return np.random.default_rng(self.seen.seed).permutation(len(self.seen))[
-            : max(int(most), 16)
+            : max(int(most), FEWEST_SOLVES)
         ]
 
     def _within_pools(self) -> np.ndarray:
@@ -122,7 +102,7 @@ class _Sampled:
     def _to_partners(self) -> tuple[np.ndarray, np.ndarray]:
         """W1 to a point mass is a mean distance."""
         width = self.seen.m * self.data.shape[2]
-        partners = int(np.clip(BUDGET / 10 // (len(self.seen) * width), 1, PARTNERS))
+        partners = int(np.clip(BUDGET / 10 // (len(self.seen) * width), 1, SOLVES))
         rows, rng = self._some_runs(BUDGET / 4 / width), np.random.default_rng(self.seen.seed)
         pools = self.units.pools
         order, sizes = np.argsort(pools, kind="stable"), np.bincount(pools)
@@ -148,10 +128,10 @@ class _Sampled:
         own = self._items(rows, OWN_POINTS, rng)
         if seen.conditional:
             others = self.data[
-                seen.source[rows[0]], rng.permutation(seen.pool_size)[: 2 * OTHER_POINTS], None
+                seen.source[rows[0]], rng.permutation(seen.pool_size)[: 4 * OWN_POINTS], None
             ]
         else:
-            others = self._items(np.arange(len(seen)), OTHER_POINTS, rng, replace=True)
+            others = self._items(np.arange(len(seen)), 2 * OWN_POINTS, rng, replace=True)
         cost = self.metric.matrix(own, others)
         return transport_cost(
             np.full(len(own), 1 / len(own)), np.full(len(others), 1 / len(others)), cost
@@ -162,7 +142,7 @@ class _Sampled:
     ) -> np.ndarray:
         """(n, j, p) items of Z, spread over as many of these runs as possible."""
         if self.seen.view.whole_sample:
-            most = min(most, max(16, CHUNK // (self.seen.m * self.data.shape[2])))
+            most = min(most, max(FEWEST_SOLVES, CHUNK // (self.seen.m * self.data.shape[2])))
         rows = rng.choice(rows, most if replace else min(most, len(rows)), replace=replace)
         if self.seen.view.whole_sample:
             return self.seen.samples(rows)
@@ -176,7 +156,7 @@ class _Sampled:
         if not (self.seen.fresh and (span or cumulant)):
             return math.inf
         rows = certificates.independent_runs(self.units)[
-            : max(16, BUDGET // 4 // self.data[0].size)
+            : max(FEWEST_SOLVES, BUDGET // 4 // self.data[0].size)
         ]
         half, whole = len(rows) // 2, self.seen.view.whole_sample
         first, second = self.seen.samples(rows[:half]), self.seen.samples(rows[half : 2 * half])

@@ -6,19 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from chaining.engine.weights.questions.fits import by_points, order_of
+from chaining.engine.weights.evidence.sums import by_points, order_of
 from chaining.engine.weights.questions.observations import Observations
 from chaining.engine.weights.questions.question import Question
 from chaining.theory.divergences import LARGEST_SURPRISAL, LAUTUM, MI, TV, Divergence
 from estimators.bracket import Bracket, refusal
 from estimators.fitted.gaussian import sample_ratio
-from estimators.fitted.ratio import Ratio, normalized, prior_of
+from estimators.fitted.ratio import MOST_NATS, Ratio, normalized, prior_of
 from estimators.transport import transport_cost
 
 SOLVES, MAX_ATOMS = 6, 600  # transport problems for one answer, and their size
-MOST_NATS = 2.0  # past this, a moment of the ratio rests on draws too rare to be seen
 POWERS = 0.8, 1.0
-ROUGH = 0.03  # the error of a law that a few hundred points stand for
+ROUGH = 0.03  # the error of a law on a few hundred points; see `benchmarks.allowances`
 
 SAMPLED = "transport between sampled points errs high in this many dimensions"
 
@@ -57,7 +56,7 @@ def with_ends(values: list[float], method: str, least: float, error: float = ROU
     value, low, high = values[0], min(values), max(values)
     low, high = least + (low - least) * (1 - error), least + (high - least) * (1 + error)
     if not math.isfinite(high):
-        return refusal("")
+        return refusal("the fitted law has no finite divergence")
     return Bracket(max(value, least), max(low, least), max(high, least), method=method)
 
 
@@ -101,7 +100,7 @@ def from_ratio(question: Question, ratio: Ratio, information: Bracket) -> Bracke
     """
     divergence, given = question.divergence, question.data.seen.view.given
     if not information.resolved or (not given and is_out_of_reach(divergence, information.high)):
-        return refusal("")
+        return refusal("the ratio has no upper end, or is too sharp for this divergence")
     prior, logs = prior_of(*ratio.by_run)
     posteriors = [normalized(prior + power * logs) for power in POWERS]
     nats = [between(MI, prior, each).mean() / MI.scale for each in posteriors]
@@ -119,7 +118,7 @@ def from_ratio(question: Question, ratio: Ratio, information: Bracket) -> Bracke
         ends = information.value, information.low, information.high
         scaled = [excess * (end / nats[1]) ** growth for end in ends]
     elif not question.about.control:
-        return refusal("")
+        return refusal("the ratio is too faint to be scaled")
     found = with_ends([divergence.floor + v for v in scaled], information.method, divergence.floor)
     return found.as_ceiling(SAMPLED) if divergence.is_transport and not given else found
 

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaining.engine.weights.methods import laws, neighbours
-from chaining.engine.weights.questions.fits import (
-    challenge,
+from chaining.engine.weights.evidence import laws
+from chaining.engine.weights.evidence.critics import challenge, survives
+from chaining.engine.weights.evidence.neighbours import in_few_dimensions
+from chaining.engine.weights.evidence.sums import (
     fit_of,
-    in_few_dimensions,
     leaves_noise,
     model_of,
     on_single_points,
     order_of,
     sum_of,
 )
-from chaining.engine.weights.questions.question import Description, Question, remembered
+from chaining.engine.weights.questions.question import Description, remembered
 from estimators.arrays.features import one_hot, standardize
+from estimators.arrays.precision import ROWS_TO_ESTIMATE, SLIGHT
 from estimators.bracket import Bracket, floor, refusal
 from estimators.fitted.additive import MAX_FEATURES
 from estimators.fitted.convolution import gaussian_information
@@ -24,22 +25,16 @@ from estimators.fitted.gaussian import mixture_information
 from estimators.fitted.linear_fit import EXACT, Fit
 
 LEAST_SHARE = 0.25  # of W that a fit must explain, to help choose a chain
-SLIGHT = 0.05  # an unexplained share whose law no longer matters
+# These two are calibrated by `python -m benchmarks.allowances`.
 HIDDEN_IF_NOT_NOISE = 4  # least squares hides about twice its unexplained share
 MISFIT = 0.001  # an unexplained share that a smooth f, a little outside the features, leaves
 
 
-def regression(question: Question) -> Bracket:
-    if not question.is_fresh_information:
-        return refusal("")
-    return information(question.about.independent).scaled(question.divergence.scale)
-
-
 @remembered
-def information(about: Description) -> Bracket:
+def by_regression(about: Description) -> Bracket:
     """In nats, for independent runs. In few dimensions it is left to a ladder to confirm."""
     m = about.data.seen.m
-    fit = None if m == 1 and (about.discrete or in_few_dimensions(about)) else fit_of(about)
+    fit = None if m == 1 and (about.mostly_labels or in_few_dimensions(about)) else fit_of(about)
     if fit is None or (m == 1 and fit.exact):
         return _shifts(about)
     share = float(fit.shares.mean())
@@ -48,11 +43,10 @@ def information(about: Description) -> Bracket:
         return Bracket(value, value, value)
     if fit.exact or (share > 1 - MISFIT and m > 2):
         return _if_complete(about, fit)
-    if about.discrete:
+    if about.mostly_labels:
         return replace(_if_complete(about, fit), modelled=True)
     least, few = _least(about, fit, fit.outputs), in_few_dimensions(about)
-    # A bent f may stand in for a jump.
-    noise = fit.leaves_gaussian and not (few and fit.bends) and leaves_noise(about)
+    noise = fit.leaves_gaussian and leaves_noise(about)
     slight = share > 1 - SLIGHT and m > 1
     rough = about.data.quick and about.kind == "directions"  # it only helps to choose a chain
     if not (slight or noise or (rough and share >= LEAST_SHARE)):
@@ -73,34 +67,26 @@ def information(about: Description) -> Bracket:
     return found
 
 
-def survives(about: Description, found: Bracket) -> bool:
-    """Whether the strongest floor finds nothing more than a model did."""
-    if in_few_dimensions(about):
-        return neighbours.information(about).low <= found.high
-    best = challenge(about)
-    return best is not None and best.floor(about.data.z) <= found.high and not best.misses_edges
-
-
 def _if_complete(about: Description, fit: Fit) -> Bracket:
     if fit.positions is None:
         return model_of(about.data).information(fit, about.data.z)
     model = sum_of(about)
     ends = [model.correlations(shares) for shares in model.shares]
     if np.max(ends[2] ** 2) > 1 - EXACT or not model.has_gaussian_terms:
-        return refusal("")
+        return refusal("unequal positions need Gaussian terms, and none that is all of W")
     nats = [mixture_information(each, model.masses) for each in ends]
     return laws.with_ends(nats, fit.name, 0, 2 * laws.ROUGH)
 
 
 def _shifts(about: Description) -> Bracket:
     """A floor for labels in many dimensions, from how far each moves the mean of the data."""
-    few_labels = about.discrete and about.labels.max() < MAX_FEATURES
+    few_labels = about.mostly_labels and about.labels.max() < MAX_FEATURES
     if about.control or not (few_labels and on_single_points(about)) or in_few_dimensions(about):
-        return refusal("")
+        return refusal("it needs weights or a few labels, and single fresh points")
     model = model_of(about.data)
     if (fit := model.fit(one_hot(about.labels[order_of(about.data)]), richer=False)) is None:
-        return refusal("")
-    points = model.samples[: max(8, 10_000 // model.m)].reshape(-1, about.data.seen.width)
+        return refusal("the runs are too few for a regression")
+    points = model.samples[: 1 + ROWS_TO_ESTIMATE // model.m].reshape(-1, about.data.seen.width)
     return _least(about, fit, standardize(points))
 
 
@@ -110,5 +96,5 @@ def _least(about: Description, fit: Fit, standardized: np.ndarray) -> Bracket:
     pooled = 1 if fit.positions is None else fit.positions.sum() ** 2 / model.m
     nats = float(gaussian_information(pooled * fit.shares, model.m).sum())
     heavy_tails = max(float(np.mean(standardized**4)) / 3, 1)
-    margin = (about.data.z + 1) * model.slope(fit) * fit.error
-    return floor((nats - margin) / heavy_tails, "additive regression", "")
+    margin = about.data.strict_z * model.slope(fit) * fit.error
+    return floor((nats - margin) / heavy_tails, "additive regression")

@@ -6,10 +6,9 @@ import numpy as np
 
 from chaining.engine.inference.design import CHUNK
 from chaining.engine.weights.questions.observations import MAX_ITEMS, Observations
-from estimators.arrays.labels import label_codes, label_packed_rows, one_member, refine
-from estimators.arrays.partition import lone_share
+from estimators.arrays.labels import label_codes, label_packed_rows, lone_share, one_member, refine
 
-RECURRING = 0.8  # the least share of the items whose atom must come up again in its context
+SPARSE = 0.2  # the largest share of the items that may be alone in their entry of a table
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def symbols_of(seen: Observations) -> Symbols | None:
         contexts, drawn = label_packed_rows(contexts)[:, None], label_packed_rows(drawn)[:, None]
     contexts = label_codes(np.broadcast_to(contexts, drawn.shape))
     joint = refine(contexts, drawn)
-    if lone_share(joint) > 1 - RECURRING:
+    if lone_share(joint) > SPARSE:
         return None
 
     example = one_member(joint.ravel())

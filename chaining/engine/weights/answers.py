@@ -1,26 +1,36 @@
 """Puts a question to the methods, and combines what they find."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaining.engine.weights.methods.caps import TOO_FINE, caps
+from chaining.engine.weights.caps.information import entropy, revealed_sample
+from chaining.engine.weights.caps.transport import between_cells, own_data
+from chaining.engine.weights.idle import without_idle_weights
+from chaining.engine.weights.methods.additive import gaussian_sum, regression
 from chaining.engine.weights.methods.counts import counts
 from chaining.engine.weights.methods.critic import critic
-from chaining.engine.weights.methods.gaussian_sum import gaussian_sum
-from chaining.engine.weights.methods.idle import without_idle_weights
 from chaining.engine.weights.methods.mask_regression import mask_regression
 from chaining.engine.weights.methods.masks import masks
 from chaining.engine.weights.methods.neighbours import neighbours, pairs
-from chaining.engine.weights.methods.regression import regression
+from chaining.engine.weights.methods.projections import projections
 from chaining.engine.weights.methods.singular import singular
-from chaining.engine.weights.methods.transport import projections
 from chaining.engine.weights.questions.question import Description, Question, remembered
 from chaining.theory.divergences import Divergence
-from estimators.bracket import Bracket, combine, floor, refusal
+from estimators.bracket import Bracket, combine, exactly, floor, refusal
 
 Method = Callable[[Question], Bracket]
+
+IDENTIFIED = (
+    "in a finite pool, exact weights can identify the training set; this is the value if they "
+    "do, as for a deterministic learner"
+)
+TOO_FINE = (
+    "these runs cannot resolve how W depends on the data; that takes more runs, or a bound that "
+    "needs fewer: chained MI in the individual view, or losses in a pool design"
+)
 
 # From the cheapest to the costliest. A tier is asked only while no estimate stands.
 TIERS: list[list[Method]] = [
@@ -39,7 +49,27 @@ def answer(question: Question) -> Bracket:
     asked = _unweighted(about, divergence) if question.weights is None else _ask(question)
     findings = list(asked.values())
     needed = combine(findings).status != "estimate"
-    return combine([*caps(question, needed=needed), *findings, refusal(TOO_FINE)])
+    return combine([refusal(TOO_FINE), *caps(question, needed=needed), *findings])
+
+
+def caps(question: Question, *, needed: bool) -> list[Bracket]:
+    """Every cap as a ceiling. Those that are slow to find are left out unless they are `needed`."""
+    about, divergence, options = question.about, question.divergence, question.data.options
+    if divergence.is_transport:
+        certifiable = about.kind == "weights" and (options.data_range or options.data_orlicz)
+        found = [own_data(question)] if needed or certifiable else []
+        found += [between_cells(question)] if needed else []
+    else:
+        found = [revealed_sample(question), entropy(question)]
+    reason = IDENTIFIED if about.may_identify else TOO_FINE
+    found = [each.as_ceiling(reason) for each in found]
+    if divergence.is_information:
+        noised = exactly(about.nats * question.data.seen.share, "the Gaussian noise on W")
+        found += [
+            each.scaled(divergence.scale).as_ceiling(each.reason or reason)
+            for each in (noised, question.data.trajectory)
+        ]
+    return [each for each in found if each.resolved]
 
 
 def plan(about: Description, divergence: Divergence) -> set[Method]:
@@ -60,8 +90,9 @@ def _ask(question: Question) -> dict[Method, Bracket]:
     for tier in TIERS:
         for method in (each for each in tier if not replayed or each in replayed):
             found = method(core)
+            logging.getLogger(__name__).debug("%s on %s: %s", method.__name__, about.kind, found)
             if found.status == "estimate" and about.may_identify and about.data.seen.fresh:
-                found = floor(found.low, found.method, "")
+                found = floor(found.low, found.method)
             findings[method] = replace(found, modelled=found.modelled and not about.control)
         status = combine(findings.values()).status
         # Past the counts, a ceiling is all that any method finds for transport.

@@ -9,20 +9,19 @@ import numpy as np
 from chaining.engine.inference import certificates
 from chaining.engine.inference.atoms import AtomTransport
 from chaining.engine.inference.counts import cell_divergences, conditional_laws, empty_entries
-from chaining.engine.inference.resampling import Units
-from chaining.engine.weights.questions.symbols import Symbols
+from chaining.engine.inference.resampling import BATCHES, Units
+from chaining.engine.weights.evidence.symbols import SPARSE, Symbols
 from chaining.theory.divergences import MI, TV, WASSERSTEIN, Divergence
 from chaining.theory.metric import Metric
-from estimators.arrays.labels import refine
-from estimators.arrays.partition import lone_share
+from estimators.arrays.labels import lone_share, refine
+from estimators.arrays.precision import POINTS_TO_FIT
 from estimators.bracket import Bracket, exactly
 
 MAX_ENTRIES = 600_000
-MAX_AT_ONCE = 100_000  # entries of half-samples
 RESOLVED_CELLS = 8
 MAX_SOLVES = 300  # transport problems per table, on as many as MAX_ATOMS atoms
 MAX_ATOMS = 256
-SPARSE = 0.2  # the largest share of the items that may be alone in their entry
+FULL = 8  # items or runs that make a cell steady
 
 
 class CellTable:
@@ -66,12 +65,12 @@ class CellTable:
             affordable &= cells <= 64 or atoms <= 64
             if self.symbols.points is None or not (self._transport.closed_form or affordable):
                 return False
-        if self.symbols.by_pool and lone_share(refine(self.units.pools, self.cells), 8) > SPARSE:
+        if self.symbols.by_pool and lone_share(refine(self.units.pools, self.cells), FULL) > SPARSE:
             return False
         # A distance is steady once each cell has enough items; a density ratio needs each entry.
         counts = self._sizes if divergence.is_transport else self._whole
         return bool(
-            counts[counts < (8 if divergence.is_transport else 2)].sum() <= SPARSE * counts.sum()
+            counts[counts < (FULL if divergence.is_transport else 2)].sum() <= SPARSE * counts.sum()
         )
 
     def _divergences(self, counts: np.ndarray, divergence: Divergence) -> np.ndarray:
@@ -85,7 +84,9 @@ class CellTable:
         halves = self.units.halves.reshape(-1, len(self._batches)).astype(np.float32)
 
         def on_halves(halves: np.ndarray, of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-            chunks = np.array_split(halves, min(len(halves), 1 + 30 * self.entries // MAX_AT_ONCE))
+            chunks = np.array_split(
+                halves, min(len(halves), 1 + 2 * BATCHES * self.entries // POINTS_TO_FIT)
+            )
             tables = (np.tensordot(chunk, self._batches, 1).astype(float) for chunk in chunks)
             return np.concatenate([_by_cell(table, of(table)) for table in tables])
 

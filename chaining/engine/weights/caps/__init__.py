@@ -1,0 +1,1 @@
+"""Upper ends that hold for every learner."""

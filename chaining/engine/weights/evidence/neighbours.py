@@ -1,0 +1,50 @@
+"""A ladder for MI: nearest neighbours across runs, where W and Z have few dimensions."""
+
+import numpy as np
+
+from chaining.engine.weights.questions.data import Data
+from chaining.engine.weights.questions.question import Description, remembered
+from estimators.bracket import Bracket, refusal
+from estimators.neighbours.across_runs import AcrossRuns
+
+MAX_COORDINATES = 8  # of data that are ranked along one line
+FEW_DIMENSIONS = 2  # of W and of the data, in which a ladder can check a model
+FEWEST_IN_A_CELL, MAX_CELLS = 2, 4096  # of W; the other run is the neighbour
+
+
+@remembered
+def line_of(data: Data) -> AcrossRuns | None:
+    seen = data.seen
+    if not seen.fresh or seen.coordinates > MAX_COORDINATES:
+        return None
+    return AcrossRuns(seen.points, np.random.default_rng(seen.seed))
+
+
+def in_few_dimensions(about: Description) -> bool:
+    if (
+        about.points is not None
+        and not about.mostly_labels
+        and about.points.shape[1] > FEW_DIMENSIONS
+    ):
+        return False
+    return (line := line_of(about.data)) is not None and line.dimensions <= FEW_DIMENSIONS
+
+
+def by_neighbours(about: Description) -> Bracket:
+    """In nats, for independent runs."""
+    return _limit(about)[0]
+
+
+@remembered
+def _limit(about: Description) -> tuple[Bracket, tuple[int, int]]:
+    """The ladder's limit and its best rung. A control is read at the rung of the real runs."""
+    data, cells = about.data, about.cells(FEWEST_IN_A_CELL, MAX_CELLS)
+    if cells is None or (line := line_of(data)) is None:
+        return refusal("it needs few dimensions of W, and of fresh data"), (0, 0)
+    if about.real:
+        a, b = _limit(about.real)[1]
+        values = line.rungs([cells.levels[min(a, len(cells.levels) - 1)]], b)[0]
+        value = max(float(values[np.isfinite(values)][-1]), 0)
+        return Bracket(value, value, value), (a, b)
+    found, rung = line.information(cells, data.z)
+    return found.by("nearest neighbours across runs"), rung

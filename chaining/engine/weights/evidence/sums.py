@@ -1,0 +1,108 @@
+"""W as a sum over its fresh data, plus noise. Runs follow `order_of`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from chaining.engine.weights.questions.data import Data
+from chaining.engine.weights.questions.question import Description, remembered
+from chaining.theory.views import VIEWS
+from estimators.arrays.features import standardize
+from estimators.arrays.precision import MAX_INPUTS, ROWS_TO_ESTIMATE, SIGNIFICANT
+from estimators.fitted import gaussian
+from estimators.fitted.additive import AdditiveModel
+from estimators.fitted.linear_fit import Fit, is_gaussian
+from estimators.fitted.ratio import Ratio
+from estimators.ladder import RUNS_TO_FIND_NOTHING
+
+
+def on_single_points(about: Description) -> bool:
+    seen = about.data.seen
+    return seen.fresh and seen.independent and (seen.m == 1 or not seen.view.whole_sample)
+
+
+@remembered
+def by_points(about: Description) -> Description:
+    """The same runs in the individual view. Where no pool is held fixed, its points are fresh."""
+    seen = about.data.seen
+    if not seen.view.given and (seen.m == 1 or not seen.view.whole_sample):
+        return about
+    data = replace(about.data, seen=replace(seen, view=VIEWS["individual"]), memo={})
+    return replace(about, data=data, real=about.real and by_points(about.real), memo={})
+
+
+@remembered
+def order_of(data: Data) -> np.ndarray:
+    """The runs that are fitted, in a random order. The log's own order may follow W."""
+    return np.random.default_rng(data.seen.seed).permutation(len(data.seen))[:ROWS_TO_ESTIMATE]
+
+
+@remembered
+def model_of(data: Data) -> AdditiveModel:
+    return AdditiveModel(data.seen.samples(order_of(data)))
+
+
+@remembered
+def fit_of(about: Description) -> Fit | None:
+    """Labels have no scale of their own. They are fitted if they are two, or name exact sums."""
+    if not on_single_points(about):
+        return None
+    order = order_of(about.data)
+    w = None if about.points is None else about.points[order]
+    if about.labels.max() == 1:
+        w = about.labels[order, None].astype(float)
+    elif about.mostly_labels:
+        w = model_of(about.data).sums_named_by(about.labels[order])
+    return None if w is None else model_of(about.data).fit(w, richer=not about.control)
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """The fit as Σ aᵢ f(Xᵢ) plus noise, along the k canonical axes that it explains."""
+
+    fit: Fit
+    outputs: np.ndarray  # (R, k)
+    terms: np.ndarray  # (r, m, k) f(X) with variance 1, in the first runs
+    shares: list[np.ndarray]  # (k,) the value, and the two ends
+    weights: np.ndarray  # (n,) the a of each group of positions
+    masses: np.ndarray  # (n,) the share of the positions in each group
+
+    def correlations(self, shares: np.ndarray) -> np.ndarray:
+        return np.outer(self.weights, np.sqrt(shares))
+
+    @cached_property
+    def ratio(self) -> Ratio:
+        rho, (runs, m, _) = self.correlations(self.shares[0]), self.terms.shape
+        critic = gaussian.sum_ratio(self.outputs, self.terms, rho, self.masses)
+        return Ratio.of(critic, self.outputs[:runs], m)
+
+    @cached_property
+    def has_gaussian_terms(self) -> bool:
+        return is_gaussian(self.terms.reshape(-1, self.terms.shape[2]))
+
+
+@remembered
+def sum_of(about: Description) -> Sum:
+    """Only where `fit_of` has a fit."""
+    fit, m = fit_of(about), about.data.seen.m
+    assert fit is not None
+    k = int(np.clip(np.count_nonzero(fit.canonical[0]), 1, MAX_INPUTS))
+    axes, shares = fit.canonical[1][:, :k], [each[:k] for each in fit.share_ends(about.data.z)]
+    terms = model_of(about.data).terms(fit, axes)
+    terms = standardize(terms.reshape(-1, k)).reshape(terms.shape)
+    groups = gaussian.grouped(np.full(m, m**-0.5) if fit.positions is None else fit.positions)
+    return Sum(fit, fit.outputs @ axes, terms, shares, *groups)
+
+
+@remembered
+def leaves_noise(about: Description) -> bool:
+    """Whether a sum is found, and tests with the power to object take the rest for noise.
+
+    A term that bends may stand in for a jump, and then its residuals pass those tests too.
+    """
+    fit = None if about.mostly_labels else fit_of(about)
+    if fit is None or fit.bends or len(fit.basis) < RUNS_TO_FIND_NOTHING:
+        return False
+    found = fit.canonical[0].sum() > SIGNIFICANT * fit.error
+    return bool(found and fit.leaves_noise and fit.ignores(sum_of(about).terms))

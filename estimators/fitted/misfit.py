@@ -1,0 +1,112 @@
+"""Looks for the dependence that a fitted ratio has missed, in the errors of its guesses.
+
+A learner that cuts or ranks its data, as a median or a hinge loss does, holds much of its
+information in sharp edges, and perhaps infinitely much. They are sought along what the bilinear
+critic learned. Smooth dependence is sought among many features of W and of the data.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from estimators.arrays.features import blocks, unit_length, whiten
+from estimators.arrays.precision import MAX_INPUTS, POINTS_TO_FIT, ROWS_TO_TEST
+from estimators.fitted.bilinear import Bilinear
+from estimators.fitted.ratio import Critic, on_pairs
+
+RIVALS = 2
+REACH = 3.0  # standard deviations that the cells span, on each side
+CELLS = 64
+ROWS = (2, 8)  # of coarser tables, for a direction of W against four times as many of the data
+SLOPES = np.arange(1, 9) / 10  # of lines across those tables
+KEPT = 3  # directions of each kind
+
+
+class Misfit:
+    """Each search gives the nats that `ratio` misses to second order, and their standard error."""
+
+    def __init__(self, ratio: Critic, critic: Bilinear) -> None:
+        from scipy.special import expit
+
+        runs, k, _ = critic.z.shape
+        runs = min(runs, max(int(POINTS_TO_FIT * critic.effort) // k, 1 + RIVALS))
+        self._critic, self._w, self._z = critic, critic.w[:runs], critic.z[:runs]
+        self._partners = (np.arange(runs) - np.arange(1 + RIVALS)[:, None]) % runs
+        chances = expit(on_pairs(ratio, runs, k, RIVALS) - np.log(RIVALS))  # of being an own point
+        self._errors = (np.arange(1 + RIVALS) == 0)[:, None, None] - chances
+        self._variances = chances * (1 - chances)
+        self._nats = (1 + 1 / RIVALS) / (2 * runs * k)  # for one unit of Pearson's statistic
+
+    def edges(self, starts: int) -> Iterator[np.ndarray]:
+        """For each place searched. Directions are pursued from this many `starts`."""
+        critic, (runs, k, _) = self._critic, self._z.shape
+        for score in on_pairs(critic.scores, runs, k, RIVALS):
+            yield self._nats * _pearson(self._table(_cells(score, CELLS), CELLS))
+        across, along = np.divmod(np.arange(CELLS**2), CELLS)
+        groupings = [across * rows // CELLS * CELLS + along * 4 * rows // CELLS for rows in ROWS]
+        groupings += [(along - each * (across - CELLS / 2) + CELLS).astype(int) for each in SLOPES]
+        hidden = max(self._w.shape[1] / 2, 1)  # half of the directions of W may hide as much
+        for of_w, of_z in _directions(self._w, self._z, critic.weights[0][0], starts):
+            cells = _cells(of_w, CELLS)[self._partners, None] * CELLS + _cells(of_z, CELLS)
+            fine = self._table(cells, CELLS**2)
+            for groups in groupings:
+                yield self._nats * hidden * _pearson([np.bincount(groups, row) for row in fine])
+
+    def smooth(self) -> tuple[float, float]:
+        """Over all products of features. Two halves of the runs give the squares without bias."""
+        runs, k, p = self._z.shape
+        of_w = _features(self._w)[self._partners.T]
+        of_z = _features(self._z[..., 1:].reshape(-1, p - 1)).reshape(runs, k, -1)
+        pulls = self._errors.swapaxes(0, 1).astype(np.float32) @ of_z
+        first, second = (
+            np.tensordot(of_w[half], pulls[half], ((0, 1), (0, 1)))
+            for half in np.array_split(np.arange(runs), 2)
+        )
+        terms = 4 * first * second * (self._nats / self._variances.sum())
+        return float(terms.sum()), float(np.linalg.norm(terms))
+
+    def _table(self, cells: np.ndarray, size: int) -> np.ndarray:
+        sums = self._errors, self._variances
+        return np.stack([np.bincount(cells.ravel(), each.ravel(), size) for each in sums])
+
+
+def _features(values: np.ndarray) -> np.ndarray:
+    """The values, their ridges, and every other family that there is room for, whitened."""
+    linear, *others, ridges = blocks(values[:ROWS_TO_TEST].astype(float))
+    chosen = [linear, ridges]
+    for block in others:
+        chosen += [block] * (sum(each.size for each in (*chosen, block)) <= MAX_INPUTS)
+    return whiten(np.hstack([block.apply(values) for block in chosen])).astype(np.float32)
+
+
+def _pearson(table: Iterable[np.ndarray]) -> np.ndarray:
+    """Pearson's statistic less its mean, and its standard error. Rare cells count for less."""
+    errors, variances = table
+    noise = variances / (variances + 1)
+    return np.array([np.sum(errors**2 / (variances + 1) - noise), np.sqrt(2 * noise @ noise)])
+
+
+def _cells(values: np.ndarray, count: int) -> np.ndarray:
+    places = (values - values.mean()) * (count / (2 * REACH * (values.std() or 1))) + count / 2
+    return places.clip(0, count - 1).astype(np.intp)
+
+
+def _directions(
+    w: np.ndarray, z: np.ndarray, form: np.ndarray, starts: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """(R,) and (R, k): directions in which W follows the square or the cube of a linear map of z.
+
+    The map is the critic's `form`, or the regression of W on z. Power iteration finds them.
+    """
+    sums, flat = z.sum(axis=1), z.reshape(-1, z.shape[2])
+    slopes = np.linalg.lstsq(sums, w)[0]
+    left = w - sums @ slopes
+    for order, to_w in ((2, slopes), (3, slopes), (2, form.T)):
+        directions = np.eye(w.shape[1], min(w.shape[1], starts), dtype=np.float32)
+        for _ in range(2 * starts):
+            along = (unit_length(to_w @ directions, 0).T @ flat.T).clip(-REACH, REACH)
+            bent = along * along - 1 if order == 2 else along * (along * along - 3)
+            pulls = (bent.reshape(-1, *z.shape[:2]).sum(axis=2) @ left).T
+            strengths = np.abs(np.sum(pulls * directions, axis=0))
+            directions = np.linalg.qr(pulls[:, np.argsort(-strengths)])[0]
+        yield from ((w @ each, z @ (to_w @ each)) for each in directions.T[:KEPT])
