@@ -61,14 +61,16 @@ class Bilinear:
         initial = [forms, gates, hidden, np.zeros((len(forms) + 2, sum(hidden.shape)))]
         rates = [RATE / (d * p) ** 0.5, RATE / p**0.5, RATE, RATE / 4]
         self.weights, self.levelled = adam.fit(initial, rates, gradients, scores, steps)
+        self.forms = self.weights[0]
 
     def __call__(self, rows: np.ndarray, partners: np.ndarray) -> np.ndarray:
         return _Pass(self, self.weights, rows, partners, slice(None)).logs
 
-    def scores(self, rows: np.ndarray, partners: np.ndarray) -> np.ndarray:
-        """(units, J, r, k) what each hidden unit sees. It lies across any edge that it has met."""
-        seen = _Pass(self, self.weights, rows, partners, slice(None)).seen
-        return seen.reshape(len(seen), *partners.shape, -1)
+    def crossings(self) -> list[tuple[int, np.ndarray]]:
+        """Each hidden unit's main form, and its (p,) direction in z. They cross any edge it met."""
+        forms, gates, hidden, _ = self.weights
+        of_forms, of_gates, _ = np.split(hidden, np.cumsum([len(forms), gates.shape[1]]), axis=1)
+        return list(zip(np.abs(of_forms).argmax(axis=1), of_gates @ gates.T, strict=True))
 
 
 def _with_classes(points: np.ndarray) -> np.ndarray:
@@ -137,8 +139,8 @@ class _Pass:
         inputs[-2], inputs[-1] = critic.sizes[partners, None], 1
         self._values = values.reshape(len(values), -1)
         self._units, self._inputs = np.split(self._values, [len(self._hidden)])
-        self.seen = self._hidden @ self._inputs
-        np.square(self.seen, out=self._units)
+        self._seen = self._hidden @ self._inputs
+        np.square(self._seen, out=self._units)
         self._units += 1
         np.sqrt(self._units, out=self._units)
         self._outputs = self._last @ self._values
@@ -151,7 +153,7 @@ class _Pass:
         errors = (np.tanh(self.logs / 2) + signs).ravel() / self.logs.size
         of_outputs = errors * self._factors
         of_seen, of_inputs = np.split(self._last.T @ of_outputs, [len(self._hidden)])
-        of_seen *= self.seen
+        of_seen *= self._seen
         of_seen /= self._units
         of_inputs += self._hidden.T @ of_seen
         of_inputs[:count] += errors * self._outputs[:count]

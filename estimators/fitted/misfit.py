@@ -5,7 +5,8 @@ information in sharp edges, and perhaps infinitely much. They are sought along w
 critic learned. Smooth dependence is sought among many features of W and of the data.
 """
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,7 +19,8 @@ RIVALS = 2
 REACH = 3.0  # standard deviations that the cells span, on each side
 CELLS = 64
 ROWS = (2, 8)  # of coarser tables, for a direction of W against four times as many of the data
-SLOPES = np.arange(1, 9) / 10  # of lines across those tables
+SLOPES = np.outer([-1, 1], np.linspace(0.2, 0.9, 8) ** 2).ravel()  # of lines across those tables
+RARE_CELL = 25  # added to a cell's variance, since a small count is far from Gaussian
 KEPT = 3  # directions of each kind
 
 
@@ -38,19 +40,36 @@ class Misfit:
         self._nats = (1 + 1 / RIVALS) / (2 * runs * k)  # for one unit of Pearson's statistic
 
     def edges(self, starts: int) -> Iterator[np.ndarray]:
-        """For each place searched. Directions are pursued from this many `starts`."""
-        critic, (runs, k, _) = self._critic, self._z.shape
-        for score in on_pairs(critic.scores, runs, k, RIVALS):
-            yield self._nats * _pearson(self._table(_cells(score, CELLS), CELLS))
+        """For each place searched, in tables of a score of W against a score of the data."""
         across, along = np.divmod(np.arange(CELLS**2), CELLS)
-        groupings = [across * rows // CELLS * CELLS + along * 4 * rows // CELLS for rows in ROWS]
-        groupings += [(along - each * (across - CELLS / 2) + CELLS).astype(int) for each in SLOPES]
-        hidden = max(self._w.shape[1] / 2, 1)  # half of the directions of W may hide as much
-        for of_w, of_z in _directions(self._w, self._z, critic.weights[0][0], starts):
-            cells = _cells(of_w, CELLS)[self._partners, None] * CELLS + _cells(of_z, CELLS)
-            fine = self._table(cells, CELLS**2)
-            for groups in groupings:
-                yield self._nats * hidden * _pearson([np.bincount(groups, row) for row in fine])
+        coarse = [across * rows // CELLS * CELLS + along * 4 * rows // CELLS for rows in ROWS]
+        lines = [(along - each * (across - CELLS / 2) + CELLS).astype(int) for each in SLOPES]
+        for cells, copies in self._planes(starts):
+            sums = self._errors, self._variances
+            table = np.stack([np.bincount(cells.ravel(), each.ravel(), CELLS**2) for each in sums])
+            grouped = [[np.bincount(groups, row) for row in table] for groups in coarse + lines]
+            spikes = max((_spike(*each) for each in grouped[len(coarse) :]), key=lambda x: x[0])
+            found = [_pearson(*each) for each in grouped] + [spikes, _jump(table)]
+            yield from (self._nats * copies * each for each in found)
+
+    def spike_height(self, mass: float) -> float:
+        """The standard errors by which points with this share, on one edge, would stand out.
+
+        About half of them fall in one cell, which holds 4/CELLS of the variance at most.
+        """
+        return mass * math.sqrt(self._errors[0].size * CELLS) / 4
+
+    def _planes(self, starts: int) -> Iterator[tuple[np.ndarray, float]]:
+        """The cell of each pair in each table, and how many tables may hide as much as that one."""
+        w, z = self._w, self._z
+        forms = [
+            _cells((w[self._partners.T] @ each @ z.mT).swapaxes(0, 1))
+            for each in self._critic.forms
+        ]
+        for form, gate in self._critic.crossings():
+            yield forms[form] * CELLS + _cells(z @ gate), 1
+        for of_w, of_z in _directions(w, z, self._critic.forms[0], starts):
+            yield _cells(of_w)[self._partners, None] * CELLS + _cells(of_z), max(w.shape[1] / 2, 1)
 
     def smooth(self) -> tuple[float, float]:
         """Over all products of features. Two halves of the runs give the squares without bias."""
@@ -65,10 +84,6 @@ class Misfit:
         terms = 4 * first * second * (self._nats / self._variances.sum())
         return float(terms.sum()), float(np.linalg.norm(terms))
 
-    def _table(self, cells: np.ndarray, size: int) -> np.ndarray:
-        sums = self._errors, self._variances
-        return np.stack([np.bincount(cells.ravel(), each.ravel(), size) for each in sums])
-
 
 def _features(values: np.ndarray) -> np.ndarray:
     """The values, their ridges, and every other family that there is room for, whitened."""
@@ -79,16 +94,31 @@ def _features(values: np.ndarray) -> np.ndarray:
     return whiten(np.hstack([block.apply(values) for block in chosen])).astype(np.float32)
 
 
-def _pearson(table: Iterable[np.ndarray]) -> np.ndarray:
+def _pearson(errors: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """Pearson's statistic less its mean, and its standard error. Rare cells count for less."""
-    errors, variances = table
     noise = variances / (variances + 1)
     return np.array([np.sum(errors**2 / (variances + 1) - noise), np.sqrt(2 * noise @ noise)])
 
 
-def _cells(values: np.ndarray, count: int) -> np.ndarray:
-    places = (values - values.mean()) * (count / (2 * REACH * (values.std() or 1))) + count / 2
-    return places.clip(0, count - 1).astype(np.intp)
+def _spike(errors: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The same for the cell with the most own points to spare, as those fitted exactly make."""
+    z = np.max(errors / np.sqrt(variances + RARE_CELL))
+    return np.array([z**2, z])
+
+
+def _jump(table: np.ndarray) -> np.ndarray:
+    """The same for the place in the data where W's pull on a point changes most abruptly."""
+    pulls = (np.arange(CELLS) - (CELLS - 1) / 2) * (2 * REACH / CELLS)
+    errors, variances = (pulls**k @ each.reshape(CELLS, -1) for k, each in enumerate(table, 1))
+    steps = (np.repeat([1, -1], width) for width in (1, 2, 4))
+    found = [(np.convolve(errors, each), np.convolve(variances, each**2)) for each in steps]
+    errors, variances = np.hstack(found)
+    return _spike(np.abs(errors), variances)
+
+
+def _cells(values: np.ndarray) -> np.ndarray:
+    places = (values - values.mean()) * (CELLS / (2 * REACH * (values.std() or 1))) + CELLS / 2
+    return places.clip(0, CELLS - 1).astype(np.intp)
 
 
 def _directions(

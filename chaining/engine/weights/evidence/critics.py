@@ -140,16 +140,24 @@ def by_critic(about: Description) -> Bracket:
         return known.by(method) if near else floor(low, method, UNFINISHED)
     if best.misses_edges:
         return floor(low, method, SHARP)
-    high = max(own + z * own_error, value + z * math.hypot(own_error, error) / 2) * (1 + UNLEARNT)
     missed, noise = best.smooth_misfit
-    if missed > max(about.data.strict_z * noise, TOLERANCE * own):
+    if missed > max(about.data.strict_z * noise, TOLERANCE * own) or not _would_see_edges(
+        about, best
+    ):
         return floor(low, method, UNFINISHED)
-    if high >= best.exact_sum or leaves_noise(about):
-        return Bracket(value, low, high, method=method)
-    # The rest of W may be a sum of features that no critic has found.
-    if len(about.labels) >= RUNS_TO_FIND_EDGES and about.data.seen.m > 1:
-        return Bracket(value, low, best.exact_sum, method=method)
-    return floor(low, method, UNFINISHED)
+    high = max(own + z * own_error, value + z * math.hypot(own_error, error) / 2) * (1 + UNLEARNT)
+    # Unless the rest of W is noise, it may be a sum of features that no critic has found.
+    return Bracket(
+        value, low, high if leaves_noise(about) else max(high, best.exact_sum), method=method
+    )
+
+
+def _would_see_edges(about: Description, best: Challenge) -> bool:
+    """A learner that fits d of its m points exactly must not pass for a smooth one."""
+    m = about.data.seen.m
+    explained = best.accounts_for_w or leaves_noise(about)
+    enough = explained or (len(about.labels) >= RUNS_TO_FIND_EDGES and m > 1)
+    return enough and best.misfit.spike_height(best.bilinear.w.shape[1] / m) >= 2 * SIGNIFICANT
 
 
 def may_estimate(about: Description) -> bool:

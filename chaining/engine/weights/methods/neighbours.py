@@ -3,17 +3,19 @@
 import numpy as np
 
 from chaining.engine.weights.caps.rare_values import allow_for_rare_values
+from chaining.engine.weights.evidence.critics import may_estimate, survives
 from chaining.engine.weights.evidence.neighbours import (
     FEWEST_IN_A_CELL,
     MAX_COORDINATES,
     by_neighbours,
+    in_few_dimensions,
 )
 from chaining.engine.weights.questions.question import (
     FRESH_INFORMATION,
     Question,
 )
 from estimators.arrays.precision import ROWS_TO_ESTIMATE
-from estimators.bracket import Bracket, refusal
+from estimators.bracket import Bracket, floor, refusal
 from estimators.information import pair_information
 
 
@@ -21,8 +23,20 @@ def neighbours(question: Question) -> Bracket:
     if not question.is_fresh_information:
         return refusal(FRESH_INFORMATION)
     question = question.independent
-    found = by_neighbours(question.about).scaled(question.divergence.scale)
-    return allow_for_rare_values(question, found, FEWEST_IN_A_CELL)
+    about, found = question.about, by_neighbours(question.about)
+    # In more dimensions its cells are wide, and an edge can lie inside them.
+    coarse = about.kind == "weights" and not (about.mostly_labels or in_few_dimensions(about))
+    if (
+        found.resolved
+        and coarse
+        and not about.control
+        and may_estimate(about)
+        and not survives(about, found)
+    ):
+        found = floor(found.low, found.method)
+    return allow_for_rare_values(
+        question, found.scaled(question.divergence.scale), FEWEST_IN_A_CELL
+    )
 
 
 def pairs(question: Question) -> Bracket:
