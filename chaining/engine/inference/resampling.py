@@ -146,17 +146,17 @@ class Units:
         return Bracket(min(max(float(value), low), high), low, high)
 
 
-def unseen_mean(values: np.ndarray) -> float:
+def unseen_mean(values: np.ndarray, z: float = 0.5) -> float:
     """What a Pareto tail adds to the mean, beyond what these values show.
 
-    Its index is Hill's, half a standard error higher. From an index of 1 on there is no mean.
+    Its index is Hill's, `z` standard errors higher. From an index of 1 on there is no mean.
     """
     count = min(math.isqrt(len(values)), len(np.unique(values)) // 4)
     if count < FEWEST_IN_A_TAIL:
         return 0.0
     top, start = (ordered := np.sort(values))[-count:], ordered[-count - 1]
     index, error = np.mean(np.log(top / start)), 1 / math.sqrt(count)
-    if index * (1 - error) >= 1:
+    if index >= 1:
         return math.inf
-    held = count * start / (1 - min(index * (1 + error / 2), 1 - 1 / len(values) ** 0.75))
+    held = count * start / (1 - min(index * (1 + z * error), 1 - 1 / len(values) ** 0.75))
     return float(held - top.sum()) / len(values)

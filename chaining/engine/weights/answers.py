@@ -8,6 +8,7 @@ import numpy as np
 
 from chaining.engine.weights.caps.information import entropy, revealed_sample
 from chaining.engine.weights.caps.transport import between_cells, own_data
+from chaining.engine.weights.evidence.regression import may_name_sample
 from chaining.engine.weights.idle import without_idle_weights
 from chaining.engine.weights.methods.additive import gaussian_sum, regression
 from chaining.engine.weights.methods.counts import counts
@@ -61,7 +62,7 @@ def caps(question: Question, *, needed: bool) -> list[Bracket]:
         found += [between_cells(question)] if needed else []
     else:
         found = [revealed_sample(question), entropy(question)]
-    reason = IDENTIFIED if about.may_identify else TOO_FINE
+    reason = IDENTIFIED if may_name_sample(about) else TOO_FINE
     found = [each.as_ceiling(reason) for each in found]
     if divergence.is_information:
         noised = exactly(about.nats * question.data.seen.share, "the Gaussian noise on W")
@@ -91,7 +92,7 @@ def _ask(question: Question) -> dict[Method, Bracket]:
         for method in (each for each in tier if not replayed or each in replayed):
             found = method(core)
             logging.getLogger(__name__).debug("%s on %s: %s", method.__name__, about.kind, found)
-            if found.status == "estimate" and about.may_identify and about.data.seen.fresh:
+            if found.status == "estimate" and may_name_sample(about) and about.data.seen.fresh:
                 found = floor(found.low, found.method)
             findings[method] = replace(found, modelled=found.modelled and not about.control)
         status = combine(findings.values()).status

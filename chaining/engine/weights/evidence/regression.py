@@ -67,6 +67,26 @@ def by_regression(about: Description) -> Bracket:
     return found
 
 
+def has_own_noise(about: Description) -> bool:
+    """Whether Gaussian noise that owes nothing to the sample blurs every direction of W.
+
+    On discrete data it must be more than one point adds, or the sum's lattice would show through.
+    """
+    fit, seen = fit_of(about), about.data.seen
+    if fit is None or not (fit.leaves_gaussian and leaves_noise(about)):
+        return False
+    return bool(fit.canonical[0][0] <= 1 - (EXACT if seen.continuous.all() else 1 / seen.m))
+
+
+def may_name_sample(about: Description) -> bool:
+    """Whether W could name its training set, as exact weights on a finite set of data do."""
+    if not about.may_identify:
+        return False
+    real = (about.real or about).independent
+    blurred = not real.data.seen.rate and has_own_noise(real)
+    return not (blurred and by_regression(real).resolved)
+
+
 def _if_complete(about: Description, fit: Fit) -> Bracket:
     if fit.positions is None:
         return model_of(about.data).information(fit, about.data.z)

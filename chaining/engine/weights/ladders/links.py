@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -48,9 +49,9 @@ def _norm(lengths: np.ndarray, order: float, units: Units, radii: np.ndarray | N
     """Its upper end allows for a heavy tail, unless that of the `radii` is lighter."""
     unit = float(lengths.max()) or 1.0
     mean = units.mean((lengths / unit) ** order)
-    unseen = min(
-        unseen_mean((each / unit) ** order) for each in (lengths, radii) if each is not None
-    )
+    z = NormalDist().inv_cdf(units.confidence)
+    tails = (each / unit for each in (lengths, radii) if each is not None)
+    unseen = min(unseen_mean(each**order, z) for each in tails)
     mean = replace(mean, high=max(mean.high, mean.value + unseen))
     return mean.map(lambda moment: unit * moment ** (1 / order))
 

@@ -8,7 +8,11 @@ from chaining.engine.inference.counts import needs_support
 from chaining.engine.weights.evidence import laws
 from chaining.engine.weights.evidence.critics import FEWEST_TO_FIT, survives
 from chaining.engine.weights.evidence.neighbours import in_few_dimensions
-from chaining.engine.weights.evidence.regression import by_regression
+from chaining.engine.weights.evidence.regression import (
+    by_regression,
+    has_own_noise,
+    may_name_sample,
+)
 from chaining.engine.weights.evidence.sums import (
     Sum,
     by_points,
@@ -28,7 +32,7 @@ from estimators.arrays.precision import ROWS_TO_ESTIMATE, ROWS_TO_TEST, SLIGHT, 
 from estimators.bracket import Bracket, refusal
 from estimators.fitted import gaussian
 from estimators.fitted.convolution import gaussian_information
-from estimators.fitted.linear_fit import EXACT, is_gaussian
+from estimators.fitted.linear_fit import is_gaussian
 
 
 def regression(question: Question) -> Bracket:
@@ -44,7 +48,7 @@ def gaussian_sum(question: Question) -> Bracket:
     divergence, seen, about = question.divergence, question.data.seen, by_points(question.about)
     whole = seen.view.whole_sample or (seen.m == 1 and not seen.view.given)
     answered = question.is_fresh_information and (seen.m == 1 or not whole)
-    if answered or about.mostly_labels or about.may_identify or not _holds(about, whole):
+    if answered or about.mostly_labels or may_name_sample(about) or not _holds(about, whole):
         return refusal("no Gaussian sum is needed, or none is shown to hold")
     model = sum_of(about)
     if divergence.is_transport and not seen.view.given and _is_linear(about.real or about):
@@ -74,11 +78,9 @@ def _holds(about: Description, whole: bool) -> bool:
         return True
     if not (fit.exact or (fit.leaves_gaussian and leaves_noise(about))):
         return False
-    shares = fit.canonical[0]
-    blurred = seen.continuous.all() or shares[0] <= 1 - 1 / seen.m
-    if whole and (fit.bends or not blurred or (shares[0] > 1 - EXACT and not fit.exact)):
+    if whole and not has_own_noise(about):
         return False
-    found, plain = by_regression(about), gaussian_information(shares, seen.m).sum()
+    found, plain = by_regression(about), gaussian_information(fit.canonical[0], seen.m).sum()
     if not found.resolved or (found.modelled and not survives(about, found)):
         return False
     return fit.positions is not None or abs(found.value - plain) <= TOLERANCE * plain

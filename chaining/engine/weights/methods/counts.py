@@ -7,6 +7,7 @@ import numpy as np
 
 from chaining.engine.weights.caps.rare_values import allow_for_rare_values
 from chaining.engine.weights.evidence.neighbours import line_of
+from chaining.engine.weights.evidence.regression import may_name_sample
 from chaining.engine.weights.evidence.symbols import Symbols, symbols_of
 from chaining.engine.weights.evidence.tables import MAX_ATOMS, CellTable
 from chaining.engine.weights.questions.data import Data
@@ -31,7 +32,7 @@ def counts(question: Question) -> Bracket:
     about, divergence = question.about, question.divergence
     if question.is_fresh_information and not (about.mostly_labels or _symbols(about.data)):
         return refusal(NEIGHBOURS)
-    cells = None if about.may_identify else about.cells(FEWEST_RUNS, MAX_CELLS)
+    cells = None if may_name_sample(about) else about.cells(FEWEST_RUNS, MAX_CELLS)
     if cells is None:
         return refusal("W cannot be cut into cells")
     if not cells.levels[-1].any():

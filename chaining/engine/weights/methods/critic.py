@@ -4,6 +4,7 @@ from chaining.engine.inference.counts import needs_support
 from chaining.engine.weights.evidence.critics import UNFINISHED, by_critic, challenge, may_estimate
 from chaining.engine.weights.evidence.laws import from_ratio
 from chaining.engine.weights.evidence.neighbours import in_few_dimensions
+from chaining.engine.weights.evidence.regression import may_name_sample
 from chaining.engine.weights.evidence.sums import by_points, fit_of
 from chaining.engine.weights.questions.question import Description, Question
 from chaining.theory.divergences import Divergence
@@ -13,7 +14,7 @@ from estimators.bracket import Bracket, floor, refusal
 def critic(question: Question) -> Bracket:
     question = question.independent
     about, divergence, seen = question.about, question.divergence, question.data.seen
-    if seen.conditional or about.may_identify or about.kind == "cells" or about.data.quick:
+    if seen.conditional or may_name_sample(about) or about.kind == "cells" or about.data.quick:
         return refusal("it needs weights or their directions, on fresh samples")
     if not seen.view.whole_sample:
         about = by_points(about)
