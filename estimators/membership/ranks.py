@@ -8,7 +8,8 @@ examples together show which curves occur. The model has three parts:
 - A correction, where the ranks of many examples together depart from their curves.
 - Roughness around it, which shows when neighbouring runs share their bit more often than it says.
 
-`python -m benchmarks.continuous` calibrates the two constants that are marked so.
+`python -m benchmarks.continuous --group BUILT_ON --set NAME=VALUE` shows what another value of a
+constant costs, and calibrates the two that are marked so.
 """
 
 from collections.abc import Callable

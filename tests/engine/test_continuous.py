@@ -289,3 +289,15 @@ def test_examples_that_share_their_bits_are_not_independent_evidence(unpaired_ma
         loss = rng.normal(size=(100, 6)).repeat(50, axis=1) + rng.normal(size=member.shape) / 20
         lows.append(estimate(Runs(loss=loss, member=member), EACH).bounds[0].at_least)
     assert np.count_nonzero(lows) <= 1
+
+
+def test_intervals_cover_where_the_noise_is_less_than_the_misfit_of_the_curves():
+    log = pool_learners.train(pool_learners.BUILT_ON["kernel ridge"], 6000)
+    truths, names = pool_learners.true_bounds(log), [DIFFERENCE, "mi/pair/losses", EACH]
+    covered = []
+    for rows in np.arange(4000).reshape(10, 400):
+        report = estimate(
+            Runs(loss=log["loss"][rows], member=log["member"][rows], paired=True), names
+        )
+        covered.append([covers(x, 2 * x.xi.value * truths[x.name]) for x in report.bounds])
+    assert np.sum(covered, axis=0).min() >= 9

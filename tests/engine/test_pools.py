@@ -399,3 +399,14 @@ def test_the_interval_covers_with_many_classes_and_many_runs(unpaired_masks):
         log = Runs(pred=classes(rng, member, out, trained), member=member)
         found = bound(log, "mi/membership/predictions")
         assert covers(found, root_information(out, trained)) and np.ptp(found.interval) < 0.02
+
+
+@pytest.mark.parametrize("runs", [16, 36, 60])
+def test_a_distance_is_covered_while_its_bias_is_being_removed(unpaired_masks, runs):
+    """Training moves half of the examples up and half down, so the gap shows none of it."""
+    rng, found = np.random.default_rng(runs), []
+    for _ in range(20):
+        member = unpaired_masks(rng, runs, 200, 100)
+        loss = 0.8 * rng.random(member.shape) + 0.1 * (member ^ (np.arange(200) < 100))
+        found.append(bound(Runs(loss=loss, member=member), "wasserstein/membership/losses"))
+    assert sum(covers(each, 0.1) for each in found) >= 19
