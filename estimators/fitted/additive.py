@@ -48,6 +48,7 @@ class AdditiveModel:
         self._blocks = blocks(points[:: max(1, len(points) // ROWS_TO_TEST) | 1].astype(float))
         self._has_ties = any(is_discrete(label_codes(each)) for each in points[:ROWS_TO_TEST].T)
         self._means: dict[str, np.ndarray] = {}
+        self._bases: dict[tuple[Block, ...], tuple[np.ndarray, np.ndarray]] = {}
 
     def fit(self, w: np.ndarray, *, richer: bool = True) -> Fit | None:
         """Adds families of features for as long as each explains significantly more.
@@ -134,6 +135,19 @@ class AdditiveModel:
             self._means[block.name] = block.sums(self.samples, np.full(self.m, 1 / self.m))
         return self._means[block.name]
 
+    def _basis(
+        self, chosen: tuple[Block, ...], positions: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The whitened sums of these features, and the map to them."""
+        if positions is None and chosen in self._bases:
+            return self._bases[chosen]
+        means = np.hstack([self._mean(block, positions) for block in chosen])
+        means = means - means.mean(axis=0)
+        found = means @ (to_basis := whitener(means)), to_basis
+        if positions is None and self.runs <= ROWS_TO_TEST:
+            self._bases[chosen] = found
+        return found
+
     def _fit(
         self,
         chosen: tuple[Block, ...],
@@ -141,10 +155,7 @@ class AdditiveModel:
         scores: np.ndarray,
         positions: np.ndarray | None,
     ) -> Fit:
-        means = np.hstack([self._mean(block, positions) for block in chosen])
-        means = means - means.mean(axis=0)
-        to_basis = whitener(means)
-        basis = means @ to_basis
+        basis, to_basis = self._basis(chosen, positions)
         if w.shape[1] <= MAX_TRANSFORMED:
             w = np.stack([_straighten(*pair, basis) for pair in zip(w.T, scores.T, strict=True)], 1)
         return Fit(chosen, basis, to_basis, whiten(w), positions)

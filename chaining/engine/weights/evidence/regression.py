@@ -48,7 +48,7 @@ def by_regression(about: Description) -> Bracket:
     least, few = _least(about, fit, fit.outputs), in_few_dimensions(about)
     noise = fit.leaves_gaussian and leaves_noise(about)
     slight = share > 1 - SLIGHT and m > 1
-    rough = about.data.quick and about.kind == "directions"  # it only helps to choose a chain
+    rough = _is_rough(about)
     if not (slight or noise or (rough and share >= LEAST_SHARE)):
         return least
     found = _if_complete(about, fit)
@@ -65,6 +65,11 @@ def by_regression(about: Description) -> Bracket:
         # Further features only come near to f, and a critic may have come nearer.
         return replace(found, high=max(found.high, best.own[0] + about.data.z * best.own[1]))
     return found
+
+
+def _is_rough(about: Description) -> bool:
+    """Whether the answer only helps to choose a chain, so that Gaussian terms will do."""
+    return about.data.quick and about.kind == "directions"
 
 
 def has_own_noise(about: Description) -> bool:
@@ -88,6 +93,10 @@ def may_name_sample(about: Description) -> bool:
 
 
 def _if_complete(about: Description, fit: Fit) -> Bracket:
+    if _is_rough(about) and fit.positions is None:
+        ends = fit.share_ends(about.data.z)
+        nats = [float(gaussian_information(each, about.data.seen.m).sum()) for each in ends]
+        return laws.with_ends(nats, fit.name, 0)
     if fit.positions is None:
         return model_of(about.data).information(fit, about.data.z)
     model = sum_of(about)

@@ -10,7 +10,7 @@ from chaining.engine.weights.evidence.sums import model_of, order_of
 from chaining.engine.weights.questions.question import MAX_CUT, Description, Question, remembered
 from estimators.arrays.features import standardize
 from estimators.arrays.partition import squared_norms
-from estimators.arrays.precision import POINTS_TO_FIT, ROWS_TO_TEST
+from estimators.arrays.precision import FEWEST_ROWS, POINTS_TO_FIT, ROWS_TO_TEST
 from estimators.bracket import Bracket, exactly, infinite, refusal
 
 REASON = "W is an exact function of continuous data, or copies a point; a chain is finite"
@@ -91,20 +91,25 @@ def _equal_beyond_chance(w: np.ndarray, x: np.ndarray) -> bool:
     with np.errstate(over="ignore"):
         x = x.astype(np.float32) if np.array_equal(w, w.astype(np.float32)) else x
     x = x.reshape(len(w), -1)
+    if not (own := sum(np.count_nonzero(x == each[:, None]) for each in w.T)):
+        return False
     ordered = np.sort(x, axis=None)
     anywhere = np.sum(np.searchsorted(ordered, w, "right") - np.searchsorted(ordered, w))
-    own = anywhere and sum((x == each[:, None]).sum() for each in w.T)
-    return bool(own) and pdtrc(own - 1, (anywhere - own + 0.5) / (len(w) - 1)) < BY_CHANCE
+    return bool(pdtrc(own - 1, (anywhere - own + 0.5) / (len(w) - 1)) < BY_CHANCE)
 
 
 def _ranked_alike(w: np.ndarray, x: np.ndarray) -> bool:
     """Whether a weight is a smooth, monotone map of one position or order statistic."""
-    candidates = np.concatenate([x, np.sort(x, axis=1)], axis=1).reshape(len(w), -1)
+
+    def candidates(x: np.ndarray) -> np.ndarray:
+        return np.concatenate([x, np.sort(x, axis=1)], axis=1).reshape(len(x), -1)
+
+    some = candidates(x[:FEWEST_ROWS])
     for weight in w.T:
-        order = np.argsort(weight)
-        first = np.diff(candidates[order[:: len(w) // 16]], axis=0)
-        alike = candidates[:, (first > 0).all(axis=0) | (first < 0).all(axis=0)].T
-        alike = alike if np.diff(weight[order]).all() else alike[:0]
-        if any(_local_misfit(each[:, None], weight[:, None]) <= ROUNDING for each in alike):
-            return True
+        rises = np.diff(some[np.argsort(weight[:FEWEST_ROWS])], axis=0)
+        alike = (rises > 0).all(axis=0) | (rises < 0).all(axis=0)
+        if alike.any() and np.diff(np.sort(weight)).all():
+            columns = candidates(x)[:, alike].T
+            if any(_local_misfit(each[:, None], weight[:, None]) <= ROUNDING for each in columns):
+                return True
     return False
