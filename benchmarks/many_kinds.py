@@ -20,10 +20,12 @@ from benchmarks.many_problems import (
     linear,
     noisy_sum,
     of_information,
+    of_toy,
     through_points,
     turned,
 )
 from toys.common import Log
+from toys.learners import LEARNERS
 
 
 def recoded(problem: Problem, code: Callable[[np.ndarray], np.ndarray]) -> Problem:
@@ -238,5 +240,8 @@ KINDS = {
     "data-set-6": from_a_data_set(300, 6, 25, 0.7),
     "deviations-3-of-200": turned(through_points(least_deviations, 200, 4)),
     "deviations-5-of-150": through_points(least_deviations, 150, 6),
+    "medians-4-of-101": turned(through_points(lambda s: np.median(s, axis=1), 101, 4)),
+    "rotated-maxima": of_toy(LEARNERS["rotated-maxima"]),
+    "four-medians": of_toy(LEARNERS["four-medians"]),
     "interpolating-20": turned(through_points(interpolating, 8, 21)),
 }

@@ -311,7 +311,7 @@ def least_deviations(s: np.ndarray) -> np.ndarray:
     return np.linalg.solve(best[..., :-1], best[..., -1:])[..., 0]
 
 
-DEVELOPMENT = {
+FAMILIES = {
     "ridge-20": glm(RIDGE, 20, 100),
     "ridge-50": glm(RIDGE, 50, 200),
     "logistic-10": glm(LOGISTIC, 10, 50),

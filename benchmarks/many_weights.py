@@ -16,12 +16,13 @@ import numpy as np
 
 import chaining
 from benchmarks.learners import XI, misses
-from benchmarks.many_held_out import HELD_OUT
 from benchmarks.many_kinds import KINDS
-from benchmarks.many_problems import DEVELOPMENT
+from benchmarks.many_problems import FAMILIES
+from benchmarks.many_variants import VARIANTS
 
 STORE = Path(__file__).with_name("many_truths.json")
-DEVELOPMENT = DEVELOPMENT | KINDS
+DEVELOPMENT = FAMILIES | VARIANTS | KINDS
+HELD_OUT: dict = {}
 PROBLEMS = DEVELOPMENT | HELD_OUT
 TOLERANCE = 0.01  # of a truth from Monte Carlo
 

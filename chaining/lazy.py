@@ -1,7 +1,10 @@
-"""A cached property that threads do not queue for."""
+"""Results that are worked out once, and kept with their owner."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+Result = TypeVar("Result")
 
 if TYPE_CHECKING:
     lazy = cached_property
@@ -14,3 +17,15 @@ else:
             if instance is None:
                 return self
             return vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Keeps a function's results for as long as its first argument, which has a `memo`, lives."""
+
+    @wraps(function)
+    def recall(owner: Any, *keys: Any) -> Result:
+        if (function, *keys) not in owner.memo:
+            owner.memo[function, *keys] = function(owner, *keys)
+        return owner.memo[function, *keys]
+
+    return recall

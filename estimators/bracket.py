@@ -106,12 +106,12 @@ def combine(findings: Iterable[Bracket]) -> Bracket:
     A ladder stands unless a floor lies above it, and then the sharpest value that stands is taken.
     Without a ladder the lowest cap is a ceiling, and without a cap the highest floor is all.
     """
-    findings = [*findings, refusal("")]
+    findings = [*findings, refusal("no method applies; more runs may help")]
     best_floor = max(findings, key=lambda each: (each.low, each.method != "none"))
     if best_floor.status == "infinite":
         return best_floor
     caps = [each for each in findings if each.status == "ceiling"]
-    cap = least(*caps) if caps else refusal("")
+    cap = least(*caps) if caps else refusal("no cap applies")
     low, certified = min(best_floor.low, cap.value), min(each.certified for each in findings)
     standing = [each for each in findings if each.status == "estimate" and each.high >= low]
     if ladders := [each for each in standing if not each.modelled]:
@@ -131,7 +131,7 @@ def combine(findings: Iterable[Bracket]) -> Bracket:
     # A method that ran says more of the cause than one that does not apply.
     ranked = sorted([best_floor, *findings], key=lambda each: each.method == "none")
     reasons = (each.reason for each in ranked if each.reason)
-    return floor(low, best_floor.method, next(reasons, "no method applies; more runs may help"))
+    return floor(low, best_floor.method, next(reasons))
 
 
 def total(terms: Iterable[Bracket]) -> Bracket:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators.arrays.inputs import Seed, as_cells, as_pair, as_sample
-from estimators.arrays.labels import Labels, combine, has_few_values, label
+from estimators.arrays.labels import Labels, has_few_values, joint_labels, label
 from estimators.arrays.workers import map_threads, thread_count
 from estimators.bracket import Bracket, refusal
 from estimators.counts.tables import JointCounts, has_singletons
@@ -25,7 +25,7 @@ from estimators.divergences import LAUTUM, TV, power
 from estimators.neighbours.ksg import Neighbours, check_neighbours
 from estimators.neighbours.readings import readings, surest, together
 from estimators.neighbours.ross import Ross
-from estimators.result import CellEstimate, Estimate, Level
+from estimators.result import CellEstimate, CellTerms, Estimate
 
 _NOTABLE_COPIES = 0.05  # the share of rows whose dropping is reported
 
@@ -160,11 +160,11 @@ def cell_mutual_information(
             [JointCounts(data.labels, label(c)).information() for c in cells]
         )
     if data.has_ties:
-        kept = distinct_draws(combine([data.labels, *map(label, cells)]), [data])
+        kept = distinct_draws(joint_labels([data.labels, *map(label, cells)]), [data])
         data, cells = Variable(data.values[kept]), cells[:, kept]
     ross, share = Ross(data.ranks(np.random.default_rng(rng)), k), max(1, threads // len(cells))
 
-    def estimate(level: np.ndarray) -> Level:
+    def estimate(level: np.ndarray) -> CellTerms:
         table = filled_table(data.labels, labels := label(level))
         result = table.information() if table else ross.information(labels, share)
         return result._replace(status=_note_copies(result.status, labels, rows))
@@ -182,7 +182,7 @@ class _Pair:
         self.x, self.y, self.rows, self.discrete = Variable(x), Variable(y), len(x), discrete
         self.rng, self.threads = np.random.default_rng(rng), thread_count(n_jobs, x.size + y.size)
         if not discrete and (self.x.has_ties or self.y.has_ties):
-            kept = distinct_draws(combine([self.x.labels, self.y.labels]), [self.x, self.y])
+            kept = distinct_draws(joint_labels([self.x.labels, self.y.labels]), [self.x, self.y])
             self.x, self.y = Variable(x[kept]), Variable(y[kept])
 
     def table(self) -> JointCounts | None:

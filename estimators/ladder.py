@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from estimators.arrays.precision import shared
+from estimators.arrays.precision import TINY, shared
 from estimators.bracket import Bracket, floor
 
 NOISE_PRICE = 2.5  # standard errors that a rung must gain to be preferred to a coarser one
@@ -63,7 +63,7 @@ class Rungs:
         `shared_error` is noise that moves all rungs alike.
         """
         values, errors, (a, b) = self.values, self.errors, self.best
-        steps, noise = values - self._coarser(values), errors[a, b] or 1e-150
+        steps, noise = values - self._coarser(values), errors[a, b] or TINY
         weights = np.exp((self._merits - self._merits[a, b]) / (BLEND * noise))
         weights = np.nan_to_num(weights / (1 + np.minimum(steps.clip(0) / (2 * noise), 1e100) ** 2))
         seen, error, step, step_before = (

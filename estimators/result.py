@@ -74,7 +74,7 @@ class Reading:
         return Bracket(value, max(low, 0), high, method=self.method, modelled=not self.complete)
 
 
-class Level(NamedTuple):
+class CellTerms(NamedTuple):
     """The estimate on one partition, as one term and one count for each cell."""
 
     terms: np.ndarray
@@ -104,7 +104,7 @@ class CellEstimate:
     status: tuple[str, ...]
 
     @classmethod
-    def from_levels(cls, levels: Sequence[Level]) -> "CellEstimate":
+    def from_levels(cls, levels: Sequence[CellTerms]) -> "CellEstimate":
         terms, counts, methods, statuses = zip(*levels, strict=True)
         mass = tuple(count / count.sum() for count in counts)
         return cls(np.array([term.sum() for term in terms]), terms, mass, methods, statuses)

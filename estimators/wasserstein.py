@@ -12,7 +12,7 @@ from estimators.arrays.precision import TOLERANCE
 from estimators.arrays.workers import map_threads, single_threaded_blas, thread_count
 from estimators.counts.tables import variation
 from estimators.counts.ties import can_be_cells
-from estimators.result import CellEstimate, Estimate, Level
+from estimators.result import CellEstimate, CellTerms, Estimate
 from estimators.transport import check_metric, check_transport_size, ground_cost
 from estimators.transport.semidiscrete import gather_cost
 
@@ -112,7 +112,7 @@ class _Line:
         self.intercept = np.cumsum(self.x) - (self.rank + 1) * self.x
         self.atoms = 1 + len(self.cuts) + int(np.count_nonzero(self.x[1:] != self.x[:-1]))
 
-    def __call__(self, cells: Labels) -> Level:
+    def __call__(self, cells: Labels) -> CellTerms:
         sizes, starts, place = cells.counts, cells.starts, cells.grouped(self.order)
         width = np.repeat(cells.rows / sizes, sizes)
         low = (np.repeat(-starts.astype(float), sizes) + self.rank) * width
@@ -141,7 +141,9 @@ class _Line:
         return self.x.take(rank) * position + self.intercept.take(rank)
 
 
-def _in_space(x: np.ndarray, levels: list[Labels], metric: str, n_jobs: int | None) -> list[Level]:
+def _in_space(
+    x: np.ndarray, levels: list[Labels], metric: str, n_jobs: int | None
+) -> list[CellTerms]:
     """The sample as weighted distinct points. Under a metric, mass that laws share stays put."""
     atoms, rows = label_rows(x), len(x)
     # The solver is much slower on sorted points, so they are numbered in a fixed random order.
@@ -182,7 +184,7 @@ def _in_space(x: np.ndarray, levels: list[Labels], metric: str, n_jobs: int | No
     ]
 
 
-def _level(distances: np.ndarray, sizes: np.ndarray, dimensions: int, atoms: int) -> Level:
+def _level(distances: np.ndarray, sizes: np.ndarray, dimensions: int, atoms: int) -> CellTerms:
     mass, method = sizes / sizes.sum(), "sort" if dimensions == 1 else "transport"
     # The distance of n independent points from their own law, relative to its spread.
     noise = mass @ np.minimum(sizes ** (-1 / max(2, dimensions)), np.sqrt((atoms - 1) / sizes))
@@ -190,7 +192,7 @@ def _level(distances: np.ndarray, sizes: np.ndarray, dimensions: int, atoms: int
     if len(sizes) > 1 and noise > NOTABLE_NOISE:
         lone = mass[sizes == 1].sum() > TOLERANCE
         status = "singletons" if lone else "high-dimension" if dimensions > 2 else "small-cells"
-    return Level(mass * np.maximum(distances, 0), sizes, method, status)
+    return CellTerms(mass * np.maximum(distances, 0), sizes, method, status)
 
 
 def _median_cells(y: np.ndarray, cuts: int) -> np.ndarray:

@@ -31,7 +31,7 @@ LAYERS = {
         "evidence",
         "methods idle",
         "answers",
-        "ladders",
+        "chains",
     ],
     "estimators": [
         "arrays divergences",
@@ -122,7 +122,7 @@ def test_no_modules_import_one_another():
         ("chaining.nets.base", "chaining.estimate"),
         ("chaining.results.report", "chaining.output.html"),
         ("chaining.engine.inference.design", "chaining.engine.plan"),
-        ("chaining.engine.weights.methods.counts", "chaining.engine.weights.ladders.noise"),
+        ("chaining.engine.weights.methods.counts", "chaining.engine.weights.chains.noise"),
         ("chaining.engine.chain", "..links"),
     ],
 )

@@ -17,17 +17,17 @@ VIOLATED = (
     "hide some of the dependence"
 )
 
-Sum = Callable[[Divergence, bool], Chain]
+Total = Callable[[Divergence, bool], Chain]
 """A bound's sum times its coefficient, for one form of its divergence; shuffled if True."""
 
 
-def assemble(request: Request, total: Sum, xi: Xi, design: Design) -> Bound:
+def assemble(request: Request, total: Total, xi: Xi, design: Design) -> Bound:
     bound = _assemble(request, total, xi, design)
     finished((id(design), request.label))
     return bound
 
 
-def _assemble(request: Request, total: Sum, xi: Xi, design: Design) -> Bound:
+def _assemble(request: Request, total: Total, xi: Xi, design: Design) -> Bound:
     chain, form = min(
         ((total(form, False), form) for form in request.forms),
         key=lambda found: found[0].term.value,

@@ -11,7 +11,7 @@ from chaining.engine.per_example import scores
 from chaining.engine.per_example.methods.counts import counted_columns
 from chaining.engine.per_example.methods.ranks import ranked_columns
 from chaining.engine.per_example.outputs import Outputs, own_gaps
-from chaining.engine.per_example.question import Kind, Question
+from chaining.engine.per_example.question import Kind, OutputQuestion
 from chaining.engine.plan import Request
 from chaining.errors import InputError
 from chaining.results.examples import Examples
@@ -72,8 +72,8 @@ def _divergences(outputs: Outputs, request: Request) -> np.ndarray:
     raw, design = form.raw, outputs.design
     name, by_column = request.name, ranked_columns if outputs.is_ranked else counted_columns
     kind: Kind = "links" if name.chain else "weighted" if name.weighted else "term"
-    costs = by_column(Question(outputs, form, kind)).mean(axis=0)
-    drawn = by_column(Question(outputs, raw))
+    costs = by_column(OutputQuestion(outputs, form, kind)).mean(axis=0)
+    drawn = by_column(OutputQuestion(outputs, raw))
     # Roots have errors of about one size, which is that of a correlation's.
     least, most = (x**form.exponent for x in (raw.floor, scores.largest_term(raw, design.rate)))
     roots, z = drawn**form.exponent, design.units.quantile(round(design.runs_per_pool) - 1)

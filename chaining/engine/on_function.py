@@ -7,9 +7,9 @@ import numpy as np
 
 from chaining.engine.assemble import assemble, least_gap
 from chaining.engine.inference.crossfit import tangents
-from chaining.engine.inference.design import TINY, Design
+from chaining.engine.inference.design import Design
 from chaining.engine.inference.masks import mask_entropy
-from chaining.engine.inference.resampling import unseen_mean
+from chaining.engine.inference.pareto import unseen_mean
 from chaining.engine.inference.signals import BIT, pair_cap, whole_cap
 from chaining.engine.options import Options
 from chaining.engine.per_example import sums
@@ -26,6 +26,7 @@ from chaining.theory.chain import Chain
 from chaining.theory.divergences import MI
 from chaining.theory.entries import SIGNALS, missing
 from chaining.theory.names import Name
+from estimators.arrays.precision import TINY
 from estimators.bracket import Bracket, exactly, refusal
 
 
@@ -104,7 +105,7 @@ class FunctionSums:
         length = design.units.mean(lengths)
         # A tangent is a constant plus the square over twice the root, so it has the square's tail.
         unseen = unseen_mean((2 * lengths - length.value).clip(TINY) * length.value)
-        high = max(length.high, math.sqrt(length.value**2 + max(unseen, 0)))
+        high = max(length.high, math.sqrt(length.value**2 + unseen))
         term = self._price * replace(length, high=high)
         term = term if math.isfinite(term.high) else replace(term, reason=HEAVY.format("variance"))
         term = with_tail(term, self._outputs, 2)

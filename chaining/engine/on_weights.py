@@ -8,7 +8,7 @@ from chaining.engine.assemble import assemble
 from chaining.engine.inference.design import Design
 from chaining.engine.options import Options
 from chaining.engine.plan import Request
-from chaining.engine.weights.ladders.search import WeightSums
+from chaining.engine.weights.chains.search import WeightSums
 from chaining.engine.xi.constants import Constant, Constants
 from chaining.errors import InputError
 from chaining.nets import Cells

@@ -8,10 +8,11 @@ import numpy as np
 
 from chaining.binary_kl import kl_upper_inverse
 from chaining.engine.assemble import from_term
-from chaining.engine.inference.design import TINY, Design
+from chaining.engine.inference.design import Design
 from chaining.engine.per_example.outputs import Outputs
 from chaining.engine.xi.constants import Constants
 from chaining.results import Bound, Xi
+from estimators.arrays.precision import TINY
 from estimators.bracket import Bracket
 
 Information = Callable[[Outputs], Bracket]

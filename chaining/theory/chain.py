@@ -42,38 +42,38 @@ class Chain:
         return replace(self, term=term, links=links, tail=self.tail and self.tail * factor)
 
 
-class Ladder(Protocol):
-    """Ever finer descriptions of W. Rung 0 is a constant."""
+class Hierarchy(Protocol):
+    """Ever finer descriptions of W. Depth 0 is a constant."""
 
     @property
     def top(self) -> int: ...
 
     def link(self, start: int, end: int) -> Bracket:
-        """E[length · divergence] of the step between two rungs."""
+        """E[length · divergence] of the step between two depths."""
 
     def tail(self, start: int) -> Bracket:
-        """The same for the rest of the way, from a rung to W."""
+        """The same for the rest of the way, from a depth to W."""
 
     def describe(self, start: int, end: int) -> tuple[int, int | None, float]:
         """The level's number, its count of cells, and the link's length."""
 
     def remainder(self, start: int) -> float:
-        """The root mean square distance from a rung to W."""
+        """The root mean square distance from a depth to W."""
 
 
-def follow(ladder: Ladder, path: list[int]) -> Chain:
-    """Theorem 12: the sum of the links through these rungs, and of the tail."""
-    costs = [ladder.link(start, end) for start, end in pairwise(path)]
-    tail = ladder.tail(path[-1])
+def follow(hierarchy: Hierarchy, path: list[int]) -> Chain:
+    """Theorem 12: the sum of the links through these depths, and of the tail."""
+    costs = [hierarchy.link(start, end) for start, end in pairwise(path)]
+    tail = hierarchy.tail(path[-1])
     links = []
     for (start, end), cost in zip(pairwise(path), costs, strict=True):
-        level, cells, length = ladder.describe(start, end)
+        level, cells, length = hierarchy.describe(start, end)
         links.append(Link(level, cells, length, cost.value / length if length else 0.0, cost.value))
-    return Chain(total([*costs, tail]), tuple(links), tail.value, ladder.remainder(path[-1]))
+    return Chain(total([*costs, tail]), tuple(links), tail.value, hierarchy.remainder(path[-1]))
 
 
-def cheapest_path(ladder: Ladder) -> tuple[float, list[int]]:
-    """The best chain on a ladder, with its cost. Only terms with an upper end can be used.
+def cheapest_path(hierarchy: Hierarchy) -> tuple[float, list[int]]:
+    """The best chain on a hierarchy, with its cost. Only terms with an upper end can be used.
 
     A term costs the midpoint of its value and its upper end. By the value alone, the search would
     favour the levels at which it sees least.
@@ -82,17 +82,20 @@ def cheapest_path(ladder: Ladder) -> tuple[float, list[int]]:
     def cost(term: Bracket) -> float:
         return (term.value + term.high) / 2 if term.resolved else math.inf
 
-    rungs = range(ladder.top + 1)
+    depths = range(hierarchy.top + 1)
     links = [
-        [cost(ladder.link(start, end)) if start < end else 0 for end in rungs] for start in rungs
+        [cost(hierarchy.link(start, end)) if start < end else 0 for end in depths]
+        for start in depths
     ]
-    return shortest_path(np.array(links), np.array([cost(ladder.tail(rung)) for rung in rungs]))
+    return shortest_path(
+        np.array(links), np.array([cost(hierarchy.tail(depth)) for depth in depths])
+    )
 
 
 def shortest_path(links: np.ndarray, tails: np.ndarray) -> tuple[float, list[int]]:
     """Any subset of the levels is a chain too. The cheapest, with its cost.
 
-    `links[start, end]` is the cost of a link, and `tails[rung]` that of closing the chain there.
+    `links[start, end]` is the cost of a link, and `tails[depth]` that of closing the chain there.
     """
     costs, paths = np.zeros(len(tails)), [[0]]
     for end in range(1, len(tails)):

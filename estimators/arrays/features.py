@@ -77,8 +77,8 @@ def products(values: np.ndarray, *, squares: bool) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Block:
-    """A family of functions of one data point: (..., p) to (..., size)."""
+class FeatureSet:
+    """A set of functions of one data point: (..., p) to (..., size)."""
 
     name: str
     size: int
@@ -100,25 +100,29 @@ class Block:
         )
 
 
-def blocks(points: np.ndarray) -> list[Block]:
-    """Families of features for (n, p) points, from the simplest to the most flexible."""
+def feature_sets(points: np.ndarray) -> list[FeatureSet]:
+    """Sets of features for (n, p) points, from the simplest to the most flexible."""
     p = points.shape[1]
     knots = np.quantile(points, KNOTS, axis=0)
     centre = np.median(points, axis=0)
     floor = np.where(points.min(axis=0) > 0, TINY, np.inf)
     found = [
-        Block("linear", p, lambda x: x - centre),
-        Block("square", p, lambda x: (x - centre) ** 2),
-        Block("product", p * (p - 1) // 2, lambda x: products(x - centre, squares=False)),
-        Block("cube", p, lambda x: (x - centre) ** 2 * (x - centre), bends=True),
-        Block("log", p * np.isfinite(floor).any(), lambda x: np.log(np.where(x > floor, x, 1))),
-        Block("spline", p * len(knots), lambda x: _hinges(knots - centre, x - centre), bends=True),
+        FeatureSet("linear", p, lambda x: x - centre),
+        FeatureSet("square", p, lambda x: (x - centre) ** 2),
+        FeatureSet("product", p * (p - 1) // 2, lambda x: products(x - centre, squares=False)),
+        FeatureSet("cube", p, lambda x: (x - centre) ** 2 * (x - centre), bends=True),
+        FeatureSet(
+            "log", p * np.isfinite(floor).any(), lambda x: np.log(np.where(x > floor, x, 1))
+        ),
+        FeatureSet(
+            "spline", p * len(knots), lambda x: _hinges(knots - centre, x - centre), bends=True
+        ),
         _ridges(points),
     ]
-    return [block for block in found if block.size]
+    return [each for each in found if each.size]
 
 
-def _ridges(points: np.ndarray) -> Block:
+def _ridges(points: np.ndarray) -> FeatureSet:
     """Hinges along random directions. On a line they are a finer spline."""
     centre, spread = points.mean(axis=0), points.std(axis=0)
     directions = np.random.default_rng(0).normal(size=(points.shape[1], RIDGES))
@@ -130,7 +134,7 @@ def _ridges(points: np.ndarray) -> Block:
         flat = np.dot((x - centre).reshape(-1, len(centre)), directions)
         return np.maximum(flat, knots, out=flat).reshape(*x.shape[:-1], RIDGES)
 
-    return Block("ridge", RIDGES, apply, bends=True)
+    return FeatureSet("ridge", RIDGES, apply, bends=True)
 
 
 def _hinges(knots: np.ndarray, x: np.ndarray) -> np.ndarray:

@@ -81,7 +81,7 @@ def one_member(codes: np.ndarray) -> np.ndarray:
     return rows
 
 
-def combine(parts: Iterable[Labels]) -> Labels:
+def joint_labels(parts: Iterable[Labels]) -> Labels:
     """The labels of the tuples formed row by row from `parts`, in lexicographic order."""
     remaining = iter(parts)
     first = next(remaining)
@@ -98,7 +98,7 @@ def combine(parts: Iterable[Labels]) -> Labels:
 
 def label_rows(sample: np.ndarray) -> Labels:
     """The labels of the distinct rows of an (N, d) array."""
-    return combine(label(column) for column in sample.T)
+    return joint_labels(label(column) for column in sample.T)
 
 
 def label_packed_rows(rows: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 TOLERANCE = 0.1  # the share of a value that an estimate aims to come within
 SLIGHT = TOLERANCE / 2  # a share that leaves room for noise within that
 SIGNIFICANT = 3.5  # standard errors at which a test rejects, as it does by chance once in 4,000
-TINY = 1e-300  # keeps a quotient or a log finite
+TINY = 1e-150  # keeps a quotient or a log finite; its square is still a float
 
 # Larger samples are thinned to these sizes. A mean's noise is its terms' spread over their root.
 ROWS_TO_TEST = 2_000  # a shift of TOLERANCE times the spread is then SIGNIFICANT

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators.arrays.inputs import as_whole
-from estimators.arrays.labels import Labels, combine, is_discrete, label
+from estimators.arrays.labels import Labels, is_discrete, joint_labels, label
 from estimators.divergences import FDivergence
-from estimators.result import Estimate, Level
+from estimators.result import CellTerms, Estimate
 
 _BATCH_ENTRIES = 2**15  # fits the processor's cache
 _NOTABLE_BIAS = 0.02  # nats; about the noise of a neighbour estimate from 1,000 rows
@@ -16,7 +16,7 @@ class JointCounts:
     """The joint counts of two discrete variables, with the density ratio of each entry."""
 
     def __init__(self, x: Labels, y: Labels) -> None:
-        joint = combine([x, y])
+        joint = joint_labels([x, y])
         rows = joint.examples()
         self.x, self.y, self.counts, self.y_codes = x, y, joint.counts, y.codes[rows]
         self.is_discrete = is_discrete(joint.codes)
@@ -28,10 +28,10 @@ class JointCounts:
         if min(x.size, y.size) > 1 and (has_singletons(x) or has_singletons(y)):
             self.status = "singletons"
 
-    def information(self) -> Level:
+    def information(self) -> CellTerms:
         """The mutual information, as one term for each value of y."""
         terms = np.bincount(self.y_codes, self.counts * np.log(self.ratio)) / self.x.rows
-        return Level(np.maximum(terms, 0), self.y.counts, "counts", self.status)
+        return CellTerms(np.maximum(terms, 0), self.y.counts, "counts", self.status)
 
     def divergence(self, divergence: FDivergence) -> Estimate:
         """D(P_X ⊗ P_Y, P_XY), in which the empty entries count too."""
@@ -44,11 +44,11 @@ class JointCounts:
         return Estimate(float(value), "counts", self.status)
 
 
-def variation(x: Labels, y: Labels) -> Level:
+def variation(x: Labels, y: Labels) -> CellTerms:
     """The mean total variation between P_X and P_X|y, which is W1 under a metric of 0 or 1."""
     table = JointCounts(x, y)
     terms = np.bincount(table.y_codes, np.maximum(table.counts - table.expected, 0)) / x.rows
-    return Level(terms, y.counts, "counts", table.status)
+    return CellTerms(terms, y.counts, "counts", table.status)
 
 
 def has_singletons(labels: Labels) -> bool:
@@ -74,7 +74,7 @@ def column_mutual_information(a: ArrayLike, b: ArrayLike) -> np.ndarray:
 def _column_information(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     rows, columns = a.shape
     column = Labels(np.tile(np.arange(columns), rows), np.full(columns, rows))
-    with_a, of_b = combine([column, label(a.ravel())]), label(b.ravel())
-    parts = with_a, combine([column, of_b]), combine([with_a, of_b])
+    with_a, of_b = joint_labels([column, label(a.ravel())]), label(b.ravel())
+    parts = with_a, joint_labels([column, of_b]), joint_labels([with_a, of_b])
     n_a, n_b, n_ab = (part.counts[part.codes] for part in parts)
     return np.maximum(np.log(rows * n_ab / (n_a * n_b)).reshape(a.shape).mean(axis=0), 0)

@@ -7,9 +7,9 @@ import numpy as np
 from estimators.arrays.labels import (
     FEW_VALUES,
     Labels,
-    combine,
     has_few_values,
     is_discrete,
+    joint_labels,
     label,
     one_member,
 )
@@ -31,7 +31,7 @@ class Variable:
         self.has_ties = bool((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)[varying].any())
         ranked = (Labels(one_member(np.argsort(c)), np.ones(len(c), int)) for c in self.values.T)
         self.columns = list(map(label, self.values.T) if self.has_ties else ranked)
-        self.labels = combine(self.columns)
+        self.labels = joint_labels(self.columns)
 
     def ranks(self, rng: np.random.Generator) -> np.ndarray:
         """(d, N) ranks. Ties are broken at random, which changes no divergence."""

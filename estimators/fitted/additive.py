@@ -10,7 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from estimators.arrays.features import Block, blocks, normal_scores, standardize, whiten, whitener
+from estimators.arrays.features import (
+    FeatureSet,
+    feature_sets,
+    normal_scores,
+    standardize,
+    whiten,
+    whitener,
+)
 from estimators.arrays.labels import is_discrete, label_codes
 from estimators.arrays.partition import centroids
 from estimators.arrays.precision import (
@@ -45,41 +52,43 @@ class AdditiveModel:
         self.runs, self.m, p = self.samples.shape
         self._head = self.samples[: max(FEWEST_ROWS, POINTS_TO_FIT // self.m // max(1, p // 8))]
         points = self._head.reshape(-1, p)
-        self._blocks = blocks(points[:: max(1, len(points) // ROWS_TO_TEST) | 1].astype(float))
+        self._feature_sets = feature_sets(
+            points[:: max(1, len(points) // ROWS_TO_TEST) | 1].astype(float)
+        )
         self._has_ties = any(is_discrete(label_codes(each)) for each in points[:ROWS_TO_TEST].T)
         self._means: dict[str, np.ndarray] = {}
-        self._bases: dict[tuple[Block, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self._bases: dict[tuple[FeatureSet, ...], tuple[np.ndarray, np.ndarray]] = {}
 
     def fit(self, w: np.ndarray, *, richer: bool = True) -> Fit | None:
-        """Adds families of features for as long as each explains significantly more.
+        """Adds sets of features for as long as each explains significantly more.
 
         None if the runs are too few for the dimensions.
         """
-        first, *others = self._blocks
+        first, *others = self._feature_sets
         if max(first.size, w.shape[1]) > min(self.runs - SPARE_RUNS, MAX_FEATURES):
             return None
         w, scores = standardize(w), standardize(normal_scores(w))
         best = self._fit((first,), w, scores, None)
         if richer and (positions := self._positions(best, w)) is not None:
             best = self._fit((first,), w, scores, positions)
-        for block in others if richer else ():
+        for feature_set in others if richer else ():
             room = min(self.runs - 2 * SPARE_RUNS, MAX_FEATURES) - best.basis.shape[1]
-            # The largest family is slow, and cannot complete a fit whose residuals follow it.
+            # The largest set is slow, and cannot complete a fit whose residuals follow it.
             hopeless = (
-                block is others[-1]
+                feature_set is others[-1]
                 and np.any(best.shares < 1 - TOLERANCE)
                 and not best.leaves_noise
             )
-            if not (best.exact or hopeless) and block.size <= room:
-                wider = self._fit((*best.blocks, block), w, scores, best.positions)
+            if not (best.exact or hopeless) and feature_set.size <= room:
+                wider = self._fit((*best.features, feature_set), w, scores, best.positions)
                 best = wider if _explains_more(wider, best) else best
         return best if best.outputs.size else None
 
     def sums_named_by(self, labels: np.ndarray) -> np.ndarray | None:
         """(R, k) exact sums that the labels stand for, whatever their order; None if none do."""
-        labels, chosen = np.unique(labels, return_inverse=True)[1], list[Block]()
-        for block in self._blocks:
-            chosen.append(block)
+        labels, chosen = np.unique(labels, return_inverse=True)[1], list[FeatureSet]()
+        for feature_set in self._feature_sets:
+            chosen.append(feature_set)
             room = min(self.runs - 2 * SPARE_RUNS - labels.max(), MAX_FEATURES)
             if sum(each.size for each in chosen) > room or not self._mean(chosen[0]).std(0).any():
                 return None
@@ -100,7 +109,7 @@ class AdditiveModel:
         gaussian = gaussian_information(fit.canonical[0], self.m).sum()
         (excess, *halves), mixed = self._shape(fit)
         if abs(mixed) > MOST_MIXED * (gaussian + excess):
-            return refusal("")
+            return refusal("the terms are too far from independent for a series in their cumulants")
         if mixed > 0 and not self._has_ties:  # the later terms, if they fall as a Wishart law's do
             mixed /= 1 - 2 * mixed / (gaussian + excess)
         value, (first, second) = gaussian + excess + mixed, np.split(np.array(halves), 2)
@@ -118,30 +127,32 @@ class AdditiveModel:
     def terms(self, fit: Fit, axes: np.ndarray) -> np.ndarray:
         """(r, m, j) f(X) along these axes of the outputs, centred, for the first runs."""
         head = self._head[: max(FEWEST_ROWS, len(self._head) // max(axes.shape[1] // 8, 1))]
-        parts = np.split(fit.slopes @ axes, np.cumsum([block.size for block in fit.blocks])[:-1])
+        parts = np.split(fit.slopes @ axes, np.cumsum([each.size for each in fit.features])[:-1])
         terms = np.zeros((len(head), self.m, axes.shape[1]))
-        for block, part in zip(fit.blocks, parts, strict=True):
-            terms += block.over_runs(head, lambda f, part=part: f @ part)  # type: ignore[misc]
+        for feature_set, part in zip(fit.features, parts, strict=True):
+            terms += feature_set.over_runs(head, lambda f, part=part: f @ part)  # type: ignore[misc]
         return terms - terms.mean(axis=(0, 1))
 
     def slope(self, fit: Fit) -> float:
         """The nats that a further share of one direction would add."""
         return float(np.mean(0.5 / (self.m - fit.shares.clip(0, 1 - EXACT**2))))
 
-    def _mean(self, block: Block, positions: np.ndarray | None = None) -> np.ndarray:
+    def _mean(self, feature_set: FeatureSet, positions: np.ndarray | None = None) -> np.ndarray:
         if positions is not None:
-            return block.sums(self.samples, positions)
-        if block.name not in self._means:
-            self._means[block.name] = block.sums(self.samples, np.full(self.m, 1 / self.m))
-        return self._means[block.name]
+            return feature_set.sums(self.samples, positions)
+        if feature_set.name not in self._means:
+            self._means[feature_set.name] = feature_set.sums(
+                self.samples, np.full(self.m, 1 / self.m)
+            )
+        return self._means[feature_set.name]
 
     def _basis(
-        self, chosen: tuple[Block, ...], positions: np.ndarray | None
+        self, chosen: tuple[FeatureSet, ...], positions: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The whitened sums of these features, and the map to them."""
         if positions is None and chosen in self._bases:
             return self._bases[chosen]
-        means = np.hstack([self._mean(block, positions) for block in chosen])
+        means = np.hstack([self._mean(feature_set, positions) for feature_set in chosen])
         means = means - means.mean(axis=0)
         found = means @ (to_basis := whitener(means)), to_basis
         if positions is None and self.runs <= ROWS_TO_TEST:
@@ -150,7 +161,7 @@ class AdditiveModel:
 
     def _fit(
         self,
-        chosen: tuple[Block, ...],
+        chosen: tuple[FeatureSet, ...],
         w: np.ndarray,
         scores: np.ndarray,
         positions: np.ndarray | None,

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from estimators.arrays.features import Block, normal_scores, standardize, whiten
+from estimators.arrays.features import FeatureSet, normal_scores, standardize, whiten
 from estimators.arrays.partition import squared_norms
 from estimators.arrays.precision import SIGNIFICANT
 
@@ -16,7 +16,7 @@ SLIGHT_EFFECT = 0.03  # an R² of the residuals' size that hides no notable info
 
 @dataclass(frozen=True)
 class Fit:
-    blocks: tuple[Block, ...]
+    features: tuple[FeatureSet, ...]
     basis: np.ndarray  # (R, q) the whitened mean features
     to_basis: np.ndarray  # from raw features to the basis
     outputs: np.ndarray  # (R, k) the whitened ψ(W)
@@ -76,7 +76,7 @@ class Fit:
 
     @property
     def name(self) -> str:
-        features = ", ".join(block.name for block in self.blocks)
+        features = ", ".join(each.name for each in self.features)
         return f"additive regression on {features} features (R² {max(self.shares.mean(), 0):.2f})"
 
     @property
@@ -85,7 +85,7 @@ class Fit:
 
     @property
     def bends(self) -> bool:
-        return any(block.bends for block in self.blocks)
+        return any(each.bends for each in self.features)
 
     @cached_property
     def leaves_noise(self) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from estimators.arrays.features import blocks, unit_length, whiten
+from estimators.arrays.features import feature_sets, unit_length, whiten
 from estimators.arrays.precision import MAX_INPUTS, POINTS_TO_FIT, ROWS_TO_TEST
 from estimators.fitted.bilinear import Bilinear
 from estimators.fitted.ratio import Critic, on_pairs
@@ -86,12 +86,12 @@ class Misfit:
 
 
 def _features(values: np.ndarray) -> np.ndarray:
-    """The values, their ridges, and every other family that there is room for, whitened."""
-    linear, *others, ridges = blocks(values[:ROWS_TO_TEST].astype(float))
+    """The values, their ridges, and every other set that there is room for, whitened."""
+    linear, *others, ridges = feature_sets(values[:ROWS_TO_TEST].astype(float))
     chosen = [linear, ridges]
-    for block in others:
-        chosen += [block] * (sum(each.size for each in (*chosen, block)) <= MAX_INPUTS)
-    return whiten(np.hstack([block.apply(values) for block in chosen])).astype(np.float32)
+    for feature_set in others:
+        chosen += [feature_set] * (sum(each.size for each in (*chosen, feature_set)) <= MAX_INPUTS)
+    return whiten(np.hstack([each.apply(values) for each in chosen])).astype(np.float32)
 
 
 def _pearson(errors: np.ndarray, variances: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from estimators.arrays.precision import TOLERANCE
 from estimators.counts.tables import has_singletons
 from estimators.neighbours.ksg import build_tree, check_search, too_many_dimensions
 from estimators.neighbours.scores import count_within, score_grid
-from estimators.result import Level
+from estimators.result import CellTerms
 
 _CELL_SPACING = 32.0  # wider than the range of the scores, so no search leaves its cell
 
@@ -25,7 +25,7 @@ class Ross:
         self.scores = self.grid[self.ranks]
         self.digamma = digamma(np.maximum(np.arange(self.rows + 1.0), 1))
 
-    def information(self, cells: Labels, threads: int = 1) -> Level:
+    def information(self, cells: Labels, threads: int = 1) -> CellTerms:
         sizes, psi = cells.counts, self.digamma
         scores = self.scores.take(cells.grouped(self.order), axis=1)
         owner = np.repeat(np.arange(cells.size, dtype=np.int32), sizes)
@@ -47,7 +47,7 @@ class Ross:
         small = sizes[sizes <= 2 * self.k + 1].sum() > TOLERANCE * self.rows
         crowded = too_many_dimensions(typical, self.dimensions, self.k)
         status = "small-cells" if small else "high-dimension" if crowded else "estimate"
-        return Level(terms, sizes, "ross", "singletons" if has_singletons(cells) else status)
+        return CellTerms(terms, sizes, "ross", "singletons" if has_singletons(cells) else status)
 
 
 def _radius_on_line(scores: np.ndarray, cells: Labels, owner: np.ndarray, k: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from estimators.arrays.workers import map_threads
 
 _MARGIN = 1e-12  # above the rounding of a distance, and far below any gap between two scores
 _GOLDEN_RATIO_BITS = np.uint64(0x9E3779B97F4A7C15)
-_BLOCK_ROWS, _QUERY_BATCH = 1024, 4096  # sets of bits that fit the processor's cache
+_TILE_ROWS, _QUERY_BATCH = 1024, 4096  # sets of bits that fit the processor's cache
 
 
 def score_grid(rows: int) -> np.ndarray:
@@ -27,16 +27,16 @@ def count_within(
     low, high = _ranks_below(grid, centres - reach), _ranks_below(grid, centres + reach)
     if len(ranks) == 1:
         return high[0] - low[0]
-    low, high, blocks = low.astype(np.int32), high.astype(np.int32), _blocks(ranks)
+    low, high, tiles = low.astype(np.int32), high.astype(np.int32), _tiles(ranks)
 
     def count(share: list[np.ndarray]) -> np.ndarray:
         counts = np.zeros(len(radius), dtype=np.int64)
-        for block in share:
-            _add_block(counts, block, low, high, len(grid))
+        for tile in share:
+            _add_tile(counts, tile, low, high, len(grid))
         return counts
 
-    threads = min(threads, len(blocks))
-    return np.sum(map_threads(count, [blocks[i::threads] for i in range(threads)], threads), axis=0)
+    threads = min(threads, len(tiles))
+    return np.sum(map_threads(count, [tiles[i::threads] for i in range(threads)], threads), axis=0)
 
 
 def _ranks_below(grid: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -47,22 +47,22 @@ def _ranks_below(grid: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return rank + (grid.take(rank) < scores)
 
 
-def _blocks(ranks: np.ndarray) -> list[np.ndarray]:
-    """Split the points at medians into compact blocks."""
-    if ranks.shape[1] <= _BLOCK_ROWS:
+def _tiles(ranks: np.ndarray) -> list[np.ndarray]:
+    """Split the points at medians into compact tiles."""
+    if ranks.shape[1] <= _TILE_ROWS:
         return [ranks]
     widest = ranks[np.ptp(ranks, axis=1).argmax()]
     halves = np.array_split(np.argpartition(widest, len(widest) // 2), 2)
-    return [block for half in halves for block in _blocks(ranks.take(half, axis=1))]
+    return [tile for half in halves for tile in _tiles(ranks.take(half, axis=1))]
 
 
-def _add_block(
-    counts: np.ndarray, block: np.ndarray, low: np.ndarray, high: np.ndarray, rows: int
+def _add_tile(
+    counts: np.ndarray, tile: np.ndarray, low: np.ndarray, high: np.ndarray, rows: int
 ) -> None:
-    """Add the block's points with low ≤ rank < high in every coordinate, 64 points to a word."""
-    first, last = (edge.astype(np.int32)[:, None] for edge in (block.min(1), block.max(1)))
+    """Add the tile's points with low ≤ rank < high in every coordinate, 64 points to a word."""
+    first, last = (edge.astype(np.int32)[:, None] for edge in (tile.min(1), tile.max(1)))
     touching = np.flatnonzero(((low <= last) & (high > first)).all(axis=0))
-    below, sets = _prefix_sets(block, rows)
+    below, sets = _prefix_sets(tile, rows)
     for start in range(0, len(touching), _QUERY_BATCH):
         boxes = touching[start : start + _QUERY_BATCH]
         inside = np.full((len(boxes), sets.shape[2]), ~np.uint64(0))
@@ -73,12 +73,12 @@ def _add_block(
         counts[boxes] += np.einsum("ij->i", np.bitwise_count(inside), dtype=np.uint16)
 
 
-def _prefix_sets(block: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+def _prefix_sets(tile: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """`sets[j, below[j, r]]` has a bit for each point whose rank in coordinate j is under r."""
-    dimensions, size = block.shape
-    order, coordinate = np.argsort(block, axis=1), np.arange(dimensions)[:, None]
+    dimensions, size = tile.shape
+    order, coordinate = np.argsort(tile, axis=1), np.arange(dimensions)[:, None]
     edges = np.empty((dimensions, size + 2), dtype=np.intp)
-    edges[:, 0], edges[:, 1:-1], edges[:, -1] = -1, block[coordinate, order], rows
+    edges[:, 0], edges[:, 1:-1], edges[:, -1] = -1, tile[coordinate, order], rows
     places = np.tile(np.arange(size + 1, dtype=np.uint16), dimensions)
     below = np.repeat(places, np.diff(edges).ravel()).reshape(dimensions, rows + 1)
     bits = np.zeros((dimensions, size + 1, (size + 63) // 64), dtype=np.uint64)

@@ -67,7 +67,7 @@ def test_infinite_information_gets_only_a_floor(name):
 def test_uneven_noise_brings_no_further_features():
     for seed in range(200, 208):
         log = PROBLEMS["quiet-mean-6-turned"].sample(1500, np.random.default_rng([seed, 1500]))
-        assert [block.name for block in AdditiveModel(log["s"]).fit(log["w"]).blocks] == ["linear"]
+        assert [each.name for each in AdditiveModel(log["s"]).fit(log["w"]).features] == ["linear"]
 
 
 def test_few_runs_cannot_rule_out_edges(rng):

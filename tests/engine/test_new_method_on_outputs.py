@@ -7,7 +7,7 @@ from chaining import Runs, compare
 from chaining.engine.inference.design import Design
 from chaining.engine.per_example.methods import answers
 from chaining.engine.per_example.outputs import Outputs
-from chaining.engine.per_example.question import Question
+from chaining.engine.per_example.question import OutputQuestion
 from chaining.theory.divergences import LAUTUM, MI, WASSERSTEIN
 from estimators.bracket import Bracket, refusal
 
@@ -51,8 +51,11 @@ def test_a_method_that_refuses_changes_nothing_and_is_not_replayed(runs, monkeyp
 def test_every_refusal_has_a_reason(runs):
     outputs = Outputs(Design(runs, 0.95, 0), "predictions", pairs=False)
     questions = [
-        Question(outputs, each, kind) for each in (MI, LAUTUM) for kind in ("term", "links")
+        OutputQuestion(outputs, each, kind) for each in (MI, LAUTUM) for kind in ("term", "links")
     ]
-    questions += [Question(outputs, MI, level=1), Question(outputs, WASSERSTEIN, "distance")]
+    questions += [
+        OutputQuestion(outputs, MI, level=1),
+        OutputQuestion(outputs, WASSERSTEIN, "distance"),
+    ]
     found = [method(each) for tier in answers.TIERS for method in tier for each in questions]
     assert all(each.reason for each in found if not each.resolved)

@@ -9,9 +9,9 @@ from chaining import InputError, Runs, estimate
 from chaining.engine.inference.design import Design
 from chaining.engine.inference.hypotheses import Hypotheses
 from chaining.engine.options import Options
-from chaining.engine.weights.ladders.cells import NetLadder, Rules
-from chaining.engine.weights.ladders.noise import Spectrum, noise_tail
-from chaining.engine.weights.ladders.search import WeightSums
+from chaining.engine.weights.chains.cells import NetHierarchy, Rules
+from chaining.engine.weights.chains.noise import Spectrum, noise_tail
+from chaining.engine.weights.chains.search import WeightSums
 from chaining.engine.xi.constants import Constants
 from chaining.engine.xi.evidence import Evidence, Functions
 from chaining.nets import BoxNet, Cells
@@ -231,53 +231,55 @@ W = (np.arange(400)[:, None] % 8 + 0.5) / 8
 NESTED = np.arange(400) % 8 // np.array([[4], [2]])
 
 
-def made_up_ladder(net, found, divergence=MI, *, moved=False, axes=None, varying=None):
+def made_up_hierarchy(net, found, divergence=MI, *, moved=False, axes=None, varying=None):
     """W is uniform on eight points. `found` holds the answer for each number of cells."""
     design = Design(Runs(w=W, s=W), 0.95, 0)
     answers = WeightSums(design, VIEWS["full"], Options(), varying=False)._answers("whole", False)
     answers.about = lambda cells, *_: found.get(cells.labels.max() + 1, refusal(""))
     answers.about_w = lambda *_: found.get("w", refusal(""))
     rules = Rules(net, False, moved, axes, varying, one_link=False)
-    return NetLadder(answers, Hypotheses.as_logged(W), list(net.levels(W)), divergence, rules)
+    return NetHierarchy(answers, Hypotheses.as_logged(W), list(net.levels(W)), divergence, rules)
 
 
 def test_finer_cells_never_hold_less_and_a_split_adds_at_most_its_entropy():
-    falling = made_up_ladder(Cells(NESTED), {2: exactly(0.25), 4: Bracket(0.04, 0, 0.09)})
+    falling = made_up_hierarchy(Cells(NESTED), {2: exactly(0.25), 4: Bracket(0.04, 0, 0.09)})
     assert falling.link(1, 2).value == pytest.approx(0.5 / 8)
-    capped = made_up_ladder(Cells(NESTED), {2: exactly(0.25)}).link(1, 2)
+    capped = made_up_hierarchy(Cells(NESTED), {2: exactly(0.25)}).link(1, 2)
     assert capped.status == "ceiling"
     assert capped.value == pytest.approx(math.sqrt(0.25 + 2 * math.log(2)) / 8, rel=0.01)
-    distance = made_up_ladder(Cells(NESTED), {2: exactly(0.25), "w": exactly(1.75)}, TV)
+    distance = made_up_hierarchy(Cells(NESTED), {2: exactly(0.25), "w": exactly(1.75)}, TV)
     assert distance.link(1, 2).value == pytest.approx(1.75 / 8)
 
 
 def test_cells_that_are_not_nested_allow_no_link_past_a_level():
-    ladder = made_up_ladder(Cells([NESTED[0], np.arange(400) % 2, NESTED[1]]), {"w": exactly(1)})
-    assert ladder.link(1, 2).resolved
-    assert ladder.link(0, 3).resolved
-    assert not ladder.link(1, 3).resolved
+    hierarchy = made_up_hierarchy(
+        Cells([NESTED[0], np.arange(400) % 2, NESTED[1]]), {"w": exactly(1)}
+    )
+    assert hierarchy.link(1, 2).resolved
+    assert hierarchy.link(0, 3).resolved
+    assert not hierarchy.link(1, 3).resolved
 
 
 def test_centroids_pay_for_having_seen_their_runs():
-    tail = made_up_ladder(Cells(NESTED), {"w": exactly(1)}, moved=True).tail(2)
+    tail = made_up_hierarchy(Cells(NESTED), {"w": exactly(1)}, moved=True).tail(2)
     assert tail.value == pytest.approx(math.sqrt(400 / 396) / 16)
 
 
 def test_endless_tails_are_for_information_and_take_a_varying_constant():
-    def tail(divergence=MI, rung=1, net=None, **rules):
-        ladder = made_up_ladder(net or Cells(NESTED), {2: exactly(0.25)}, divergence, **rules)
-        return ladder.tail(rung).value
+    def tail(divergence=MI, depth=1, net=None, **rules):
+        hierarchy = made_up_hierarchy(net or Cells(NESTED), {2: exactly(0.25)}, divergence, **rules)
+        return hierarchy.tail(depth).value
 
     axes, box = np.array([[1.0], [0]]), BoxNet(0, 1, 1, depth=2)
     assert 0.14 < tail(axes=axes) < 0.45
     assert tail(axes=axes, varying=lambda w: 0 * w[:, 0] + 3) == pytest.approx(3 * tail(axes=axes))
-    assert tail() == tail(TV, axes=axes) == tail(rung=2) == tail(net=box) == math.inf
-    assert 1 / 8 < tail(rung=2, net=box) < 0.8
+    assert tail() == tail(TV, axes=axes) == tail(depth=2) == tail(net=box) == math.inf
+    assert 1 / 8 < tail(depth=2, net=box) < 0.8
 
 
 def test_a_varying_constant_multiplies_each_link():
-    ladder = made_up_ladder(Cells(NESTED), {2: exactly(1)}, varying=lambda w: 4 * w[:, 0])
-    assert ladder.link(0, 1).value == pytest.approx(math.sqrt((1 + 9) / 2) / 4)
+    hierarchy = made_up_hierarchy(Cells(NESTED), {2: exactly(1)}, varying=lambda w: 4 * w[:, 0])
+    assert hierarchy.link(0, 1).value == pytest.approx(math.sqrt((1 + 9) / 2) / 4)
 
 
 def test_the_control_has_lost_the_dependence(rng):

@@ -48,7 +48,7 @@ def test_features_are_added_only_where_they_explain_more(rng):
     model, noise = AdditiveModel(s), rng.normal(0, 0.2, (300, 1))
 
     def names(w, **options):
-        return [block.name for block in model.fit(w + noise, **options).blocks]
+        return [each.name for each in model.fit(w + noise, **options).features]
 
     assert names(s.mean(axis=1)) == ["linear"]
     assert names((s**2).mean(axis=1)) == ["linear", "square"]

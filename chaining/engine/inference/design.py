@@ -18,7 +18,6 @@ from estimators.arrays.partition import distinct
 FEWEST_POOLS = 4  # with fewer, intervals are conditional on the pools at hand
 CHUNK = 2_000_000  # array entries worked on at once
 SMALL_CHUNK = CHUNK // 8  # where each entry needs several copies, or is worked on many times
-TINY = 1e-150  # stands in for a divisor of 0; its square is still a float
 ROUNDING = 1e-10  # results in double precision that differ by less are taken for equal
 SINGLE_ROUNDING = 1e-6  # the same for logged numbers, which may be in single precision
 SAMPLE = 60_000  # outputs that cells or a decoder are fitted to; more would gain very little

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK, MOST_FITTED, ROUNDING, TINY
+from chaining.engine.inference.design import CHUNK, MOST_FITTED, ROUNDING
 from estimators.arrays.partition import centroids, squared_norms
+from estimators.arrays.precision import TINY
 
 MAX_KEPT = 600  # more weights than this are reduced to their leading directions
 

@@ -10,7 +10,6 @@ from estimators.arrays.labels import label_codes
 from estimators.bracket import Bracket
 
 BATCHES = 16
-FEWEST_IN_A_TAIL = 3
 
 
 class Units:
@@ -144,19 +143,3 @@ class Units:
         margin = max(margin, self.split_margin(halves))
         low, high = max(float(ends.min()) - margin, floor), max(float(ends.max()), floor) + margin
         return Bracket(min(max(float(value), low), high), low, high)
-
-
-def unseen_mean(values: np.ndarray, z: float = 0.5) -> float:
-    """What a Pareto tail adds to the mean, beyond what these values show.
-
-    Its index is Hill's, `z` standard errors higher. From an index of 1 on there is no mean.
-    """
-    count = min(math.isqrt(len(values)), len(np.unique(values)) // 4)
-    if count < FEWEST_IN_A_TAIL:
-        return 0.0
-    top, start = (ordered := np.sort(values))[-count:], ordered[-count - 1]
-    index, error = np.mean(np.log(top / start)), 1 / math.sqrt(count)
-    if index >= 1:
-        return math.inf
-    held = count * start / (1 - min(index * (1 + z * error), 1 - 1 / len(values) ** 0.75))
-    return float(held - top.sum()) / len(values)

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from chaining.engine.inference.crossfit import folds, shrunk_mean
-from chaining.engine.inference.design import TINY, Design
+from chaining.engine.inference.design import Design
 from chaining.logs import Runs
+from estimators.arrays.precision import TINY
 from estimators.bracket import Bracket, least, refusal
 
 BIT = math.log(2)

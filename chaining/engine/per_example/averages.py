@@ -13,7 +13,7 @@ from chaining.engine.inference.resampling import BATCHES, Units
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import FEWEST_READ, Items, Outputs
 from chaining.engine.per_example.scores import Score, Tally, tally
-from chaining.engine.weights.questions.question import remembered
+from chaining.lazy import remembered
 from estimators.bracket import Bracket, combine
 
 FEWEST_COLUMNS = 64  # on which half-samples are taken

@@ -9,7 +9,7 @@ import numpy as np
 
 from chaining.engine.inference.design import SAMPLE
 from chaining.engine.per_example.outputs import FEW_CELLS, FEW_VALUES, MAX_VALUES, Outputs
-from chaining.engine.weights.questions.question import remembered
+from chaining.lazy import remembered
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,13 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from chaining.engine.inference.design import TINY
 from chaining.engine.per_example.outputs import Outputs
 from chaining.engine.per_example.ranked import rank_fit
 from chaining.engine.per_example.scores import cell_terms
-from chaining.engine.weights.questions.question import remembered
-from chaining.lazy import lazy
+from chaining.lazy import lazy, remembered
 from chaining.theory.chain import shortest_path
 from chaining.theory.divergences import Divergence
+from estimators.arrays.precision import TINY
 from estimators.membership.rank_curves import CELLS
 
 # Each level parts the outputs that lie further than this many spreads from the median.

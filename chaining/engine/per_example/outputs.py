@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK, ROUNDING, SMALL_CHUNK, TINY, Design
+from chaining.engine.inference.design import CHUNK, ROUNDING, SMALL_CHUNK, Design
 from chaining.lazy import lazy
 from chaining.theory.divergences import Divergence
 from chaining.theory.entries import ARRAYS
 from chaining.theory.views import VIEWS, coefficient
+from estimators.arrays.precision import TINY
 
 MAX_VALUES = 1024  # an array with more distinct values is treated as continuous
 FEW_VALUES = 64

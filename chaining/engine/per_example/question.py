@@ -30,7 +30,7 @@ def known_gap(outputs: Outputs, scale: float) -> KnownGap:
 
 
 @dataclass(frozen=True)
-class Question:
+class OutputQuestion:
     """The mean over the examples or pairs of one `kind` of quantity.
 
     - "term": the divergence term between V and U, such as √(2I).

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaining.engine.inference.design import TINY
-from chaining.engine.inference.resampling import unseen_mean
+from chaining.engine.inference.pareto import unseen_mean
+from estimators.arrays.precision import TINY
 
 LIFTS = (0.01, 0.1, 1)  # shares of the mean scale to add to each, so that none is 0; any is valid
 SPLITS = 4
@@ -53,7 +53,7 @@ def _pooled_cap(
         return np.mean(weights @ scales) * (weights @ (lengths**2 / scales)) / len(weights) ** 2
 
     squares = min(map(by_run, LIFTS), key=np.mean) * runs / (runs - 1)
-    unseen = min(max(unseen_mean(squares), 0), runs * squares.mean())
+    unseen = min(unseen_mean(squares), runs * squares.mean())
     return math.sqrt(squares.mean()), math.sqrt(squares.mean() + unseen)
 
 

@@ -10,9 +10,9 @@ from chaining.engine.per_example.levels import cheapest_levels, distance_levels
 from chaining.engine.per_example.methods.answers import answer
 from chaining.engine.per_example.methods.ranks import beyond
 from chaining.engine.per_example.outputs import Outputs
-from chaining.engine.per_example.question import Question
+from chaining.engine.per_example.question import OutputQuestion
 from chaining.engine.per_example.tails import with_tail
-from chaining.engine.weights.questions.question import remembered
+from chaining.lazy import remembered
 from chaining.results import Link
 from chaining.theory.chain import GAIN, Chain
 from chaining.theory.divergences import WASSERSTEIN, Divergence
@@ -21,23 +21,23 @@ from estimators.bracket import Bracket, exactly, total
 
 def information(outputs: Outputs, divergence: Divergence) -> Bracket:
     """The mean of the divergence itself, with no root or constant."""
-    return answer(Question(outputs, divergence.raw))
+    return answer(OutputQuestion(outputs, divergence.raw))
 
 
 def unchained(outputs: Outputs, divergence: Divergence) -> Bracket:
-    return answer(Question(outputs, divergence)).scaled(outputs.factor(divergence))
+    return answer(OutputQuestion(outputs, divergence)).scaled(outputs.factor(divergence))
 
 
 def weighted(outputs: Outputs, divergence: Divergence) -> Bracket:
     """By Cauchy–Schwarz, the root mean squares of the difference and of the term multiply."""
     divergence = replace(divergence, root=max(divergence.root, 2))
-    return with_tail(answer(Question(outputs, divergence, "weighted")), outputs, 2)
+    return with_tail(answer(OutputQuestion(outputs, divergence, "weighted")), outputs, 2)
 
 
 def distance(outputs: Outputs) -> Bracket:
     """W1 between the outputs in and out of training."""
     outputs = outputs if outputs.on == "loss-difference" else outputs.singly()
-    question = Question(outputs, WASSERSTEIN, "distance")
+    question = OutputQuestion(outputs, WASSERSTEIN, "distance")
     found = with_tail(total([question.gap.size, answer(question)]), outputs, 1)
     if math.isinf(outputs.reach):
         return found
@@ -49,11 +49,11 @@ def paper_chain(outputs: Outputs, divergence: Divergence, centred: bool) -> Chai
     """Every level of the dyadic grid, with the radius above it for its length."""
     radius, links, costs = outputs.radius, [], []
     for level in range(1, 1 if centred else grids.depth(outputs) // outputs.width + 1):
-        term = answer(Question(outputs, divergence, level=level))
+        term = answer(OutputQuestion(outputs, divergence, level=level))
         costs.append(term.scaled(radius))
         links.append(Link(level, 2 ** (level * outputs.width), radius, term.value, costs[-1].value))
         radius /= 2
-    tail = answer(Question(outputs, divergence)).scaled(radius)
+    tail = answer(OutputQuestion(outputs, divergence)).scaled(radius)
     chain = Chain(total([*costs, tail]), tuple(links), tail.value, radius)
     return chain.scaled(outputs.factor(divergence))
 
@@ -62,7 +62,7 @@ def tight_chain(outputs: Outputs, divergence: Divergence, centred: bool) -> Chai
     """Coarse levels part the outputs far from the median, and later ones those nearer."""
     if not outputs.is_ranked:
         return cell_by_cell(outputs, divergence)
-    question = Question(outputs, divergence, "links")
+    question = OutputQuestion(outputs, divergence, "links")
     one_link = _chain(question)
     if part := outputs.difference:
         one_link = one_link.coming_to(
@@ -87,10 +87,10 @@ def tight_chain(outputs: Outputs, divergence: Divergence, centred: bool) -> Chai
 
 def cell_by_cell(outputs: Outputs, divergence: Divergence) -> Chain:
     """One link from the mean, in which length and divergence multiply cell by cell."""
-    return _chain(Question(outputs, divergence, "links", cell_by_cell=True))
+    return _chain(OutputQuestion(outputs, divergence, "links", cell_by_cell=True))
 
 
-def _chain(question: Question) -> Chain:
+def _chain(question: OutputQuestion) -> Chain:
     outputs, root = question.outputs, question.form.root
     excess, gap = answer(question), question.gap
     # The lengths are norms of the order that is conjugate to the root; no higher one is measured.
@@ -102,7 +102,7 @@ def _chain(question: Question) -> Chain:
     return chain.scaled(outputs.factor(question.divergence))
 
 
-def _described(question: Question, term: Bracket) -> Chain:
+def _described(question: OutputQuestion, term: Bracket) -> Chain:
     """The sum, with the length and the share of each of its links."""
     outputs, grid = question.outputs, question.grid
     if outputs.is_ranked:

@@ -10,9 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from chaining.engine.inference.design import SMALL_CHUNK
+from chaining.engine.inference.pareto import unseen_factor
 from chaining.engine.per_example.outputs import Outputs
 from chaining.engine.per_example.ranked import MEDIAN_RUNS
-from chaining.engine.weights.questions.question import remembered
+from chaining.lazy import remembered
 from estimators.bracket import Bracket, floor
 
 HEAVY = (
@@ -26,34 +27,17 @@ def with_tail(term: Bracket, outputs: Outputs, order: float) -> Bracket:
     if outputs.shuffled or outputs.is_counted or not term.resolved:
         return term  # a control has no interval, and counted outputs take only the values seen
     sizes = _sizes(outputs)
-    z = outputs.design.units.quantile(len(sizes) - 1)
-    factor = unseen_factor(sizes**order, outputs.reach**order, z) ** (1 / order)
+    if (distinct := len(np.unique(sizes[sizes > 0]))) < 2:
+        return term
+    # The top n^⅔ values (Hall's rate) reach so far into the body that their index errs high, and
+    # half of its margin is enough. `benchmarks.continuous --group HEAVY_TAILED` has the coverage.
+    count = math.ceil(min(distinct / 4, distinct ** (2 / 3)))
+    z = outputs.design.units.quantile(len(sizes) - 1) / 2
+    factor = unseen_factor(sizes**order, count, z, outputs.reach**order) ** (1 / order)
     if math.isinf(factor):
         return floor(term.low, term.method, HEAVY.format("variance" if order > 1 else "mean"))
     margin = math.hypot(term.high - term.value, (factor - 1) * term.value)
     return replace(term, high=term.value + margin)
-
-
-def unseen_factor(values: np.ndarray, largest: float, z: float) -> float:
-    """The most that the true mean can be, over the sample's, under a Pareto tail up to `largest`.
-
-    The tail's index is Hill's, from the top n^⅔ values (Hall's rate) and at most a quarter. So far
-    into the body it errs high, and half of its margin of `z` standard errors is enough:
-    `python -m benchmarks.continuous --group HEAVY_TAILED` measures the coverage.
-    """
-    from scipy.special import boxcox
-
-    distinct = len(np.unique(values[values > 0]))
-    if distinct < 2:
-        return 1.0
-    count, ordered = math.ceil(min(distinct / 4, distinct ** (2 / 3))), np.sort(values)
-    top, start = ordered[-count:], ordered[-count - 1]
-    index = np.mean(np.log(top / start)) * (1 + z / 2 / math.sqrt(count))
-    if not index:
-        return 1.0
-    # The mean of min(X, largest), where P(X > x) = (x/start)^(−1/index).
-    mean = start * (1 + boxcox(largest / start, 1 - 1 / index))
-    return float(1 + max(count * mean - top.sum(), 0) / values.sum())
 
 
 @remembered

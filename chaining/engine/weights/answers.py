@@ -18,7 +18,8 @@ from chaining.engine.weights.methods.masks import masks
 from chaining.engine.weights.methods.neighbours import neighbours, pairs
 from chaining.engine.weights.methods.projections import projections
 from chaining.engine.weights.methods.singular import singular
-from chaining.engine.weights.questions.question import Description, Question, remembered
+from chaining.engine.weights.questions.question import Description, Question
+from chaining.lazy import remembered
 from chaining.theory.divergences import Divergence
 from estimators.bracket import Bracket, combine, exactly, floor, refusal
 

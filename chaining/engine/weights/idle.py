@@ -6,7 +6,8 @@ import numpy as np
 
 from chaining.engine.weights.evidence.critics import by_critic
 from chaining.engine.weights.evidence.neighbours import FEW_DIMENSIONS, by_neighbours, line_of
-from chaining.engine.weights.questions.question import Description, remembered
+from chaining.engine.weights.questions.question import Description
+from chaining.lazy import remembered
 from estimators.arrays.partition import distinct, halvings
 from estimators.arrays.precision import MAX_INPUTS, SIGNIFICANT, shared
 from estimators.ladder import RUNS_TO_FIND_NOTHING

@@ -8,7 +8,7 @@ import numpy as np
 from chaining.engine.inference.crossfit import shrunk_mean
 from chaining.engine.inference.signals import BIT, signal_caps
 from chaining.engine.per_example.ranked import MEDIAN_RUNS
-from chaining.engine.weights.ladders.noise import Spectrum, noise_tail
+from chaining.engine.weights.chains.noise import Spectrum, noise_tail
 from chaining.engine.whole_function.function import Function
 from chaining.lazy import lazy
 

@@ -7,17 +7,17 @@ from chaining.engine.per_example.methods.caps import revealed
 from chaining.engine.per_example.methods.counts import counts, transport
 from chaining.engine.per_example.methods.floors import decoder
 from chaining.engine.per_example.methods.ranks import ranks
-from chaining.engine.per_example.question import Question
+from chaining.engine.per_example.question import OutputQuestion
 from chaining.engine.per_example.scores import largest_term
 from estimators.bracket import Bracket, combine
 
-Method = Callable[[Question], Bracket]
+OutputMethod = Callable[[OutputQuestion], Bracket]
 
 # A tier is asked only while no estimate stands. A model shares its tier with what challenges it.
-TIERS: list[list[Method]] = [[counts, transport], [ranks, decoder, revealed]]
+TIERS: list[list[OutputMethod]] = [[counts, transport], [ranks, decoder, revealed]]
 
 
-def answer(question: Question) -> Bracket:
+def answer(question: OutputQuestion) -> Bracket:
     """What the methods show together. A term is never more than if the output revealed U."""
     findings = _findings(question).values()
     found = combine(findings)
@@ -30,16 +30,16 @@ def answer(question: Question) -> Bracket:
     return found.map(lambda end: min(end, top))
 
 
-def _findings(question: Question) -> dict[Method, Bracket]:
+def _findings(question: OutputQuestion) -> dict[OutputMethod, Bracket]:
     return question.outputs.design.remember(question, lambda: _ask(question))
 
 
-def _ask(question: Question) -> dict[Method, Bracket]:
+def _ask(question: OutputQuestion) -> dict[OutputMethod, Bracket]:
     """A control replays the methods that found an upper end on the real runs."""
     if question.outputs.shuffled:
         real = _findings(replace(question, outputs=question.outputs.real))
         return {method: method(question) for method, found in real.items() if found.resolved}
-    findings: dict[Method, Bracket] = {}
+    findings: dict[OutputMethod, Bracket] = {}
     for tier in TIERS:
         findings |= {method: method(question) for method in tier}
         if combine(findings.values()).status in ("estimate", "infinite"):

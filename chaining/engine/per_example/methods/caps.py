@@ -6,8 +6,8 @@ from chaining.engine.per_example import scores
 from chaining.engine.per_example.averages import averages
 from chaining.engine.per_example.grids import ONE_CELL
 from chaining.engine.per_example.outputs import Outputs
-from chaining.engine.per_example.question import Question
-from chaining.engine.weights.questions.question import remembered
+from chaining.engine.per_example.question import OutputQuestion
+from chaining.lazy import remembered
 from chaining.theory.divergences import Divergence
 from estimators.bracket import Bracket, exactly, refusal
 
@@ -17,7 +17,7 @@ REVEALED = (
 )
 
 
-def revealed(question: Question) -> Bracket:
+def revealed(question: OutputQuestion) -> Bracket:
     outputs = question.outputs
     unmeasured = question.kind == "links" and not (question.grid or outputs.is_ranked)
     if question.level or (question.kind != "term" and not unmeasured):

@@ -11,7 +11,7 @@ from chaining.engine.per_example import grids, rates, scores
 from chaining.engine.per_example.averages import averages, blend
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import FEW_CELLS, Outputs
-from chaining.engine.per_example.question import Question, known_gap
+from chaining.engine.per_example.question import OutputQuestion, known_gap
 from chaining.engine.per_example.scores import Score
 from chaining.theory.divergences import MI, TV, Divergence
 from estimators.bracket import Bracket, combine, refusal, total
@@ -22,7 +22,7 @@ LINE_CELLS = 4
 NO_SUPPORT = "it hangs on rare outcomes that so few runs per example cannot show; try /pooled"
 
 
-def counts(question: Question) -> Bracket:
+def counts(question: OutputQuestion) -> Bracket:
     """Empirical Bayes with few runs for each value, and plain counts with many."""
     outputs, divergence, grid = question.outputs, question.divergence, question.grid
     if grid is None or question.kind == "distance":
@@ -44,7 +44,7 @@ def counts(question: Question) -> Bracket:
     return replace(found, certified=limit ** (1 / divergence.root))
 
 
-def transport(question: Question) -> Bracket:
+def transport(question: OutputQuestion) -> Bracket:
     """W1 between the outputs in and out of training."""
     if question.kind != "distance":
         return refusal("transport between the two sides gives no divergence")
@@ -63,7 +63,7 @@ def transport(question: Question) -> Bracket:
     return averages(outputs).by_example(by_column, Score(scores.second_moment), LINE_CELLS)[1]
 
 
-def counted_columns(question: Question) -> np.ndarray:
+def counted_columns(question: OutputQuestion) -> np.ndarray:
     """(draws, n) the answer for each sampled column: posterior draws, or else its plug-in value."""
     outputs, grid = question.outputs, grids.exact_grid(question.outputs)
     if grid is None and question.kind != "links":  # vectors are taken to reveal U
@@ -77,7 +77,7 @@ def counted_columns(question: Question) -> np.ndarray:
     return np.vstack([each for each, _ in averages(outputs).by_pool(by_column, grid.size)]).T[:1]
 
 
-def _score(question: Question) -> Score:
+def _score(question: OutputQuestion) -> Score:
     if question.kind == "links":
         return scores.link(question.outputs, question.divergence)
     term = scores.divergence_term(question.outputs, question.divergence)

@@ -6,12 +6,12 @@ import numpy as np
 
 from chaining.engine.inference.crossfit import RUNS_PER_DIRECTION
 from chaining.engine.inference.decoder import decode
-from chaining.engine.inference.design import MOST_FITTED, SAMPLE
+from chaining.engine.inference.design import CHUNK, MOST_FITTED, SAMPLE
 from chaining.engine.inference.masks import mask_entropy
 from chaining.engine.per_example.methods.caps import REVEALED
 from chaining.engine.per_example.outputs import Items, Outputs
-from chaining.engine.per_example.question import Question
-from chaining.engine.weights.questions.question import remembered
+from chaining.engine.per_example.question import OutputQuestion
+from chaining.lazy import remembered
 from estimators.arrays.labels import label_codes
 from estimators.bracket import Bracket, floor, refusal
 
@@ -34,13 +34,17 @@ class WeightDirections(Outputs):
         return int(np.clip(most, 1, self.array.shape[1]))
 
     def read(self, rows: np.ndarray, columns: np.ndarray) -> Items:
-        offsets = self.array[rows] - self.array[rows].mean(axis=0)
-        directions = np.linalg.eigh(offsets @ offsets.T)[1][:, None, -self.width :]
+        step, products = max(1, CHUNK // len(rows)), np.zeros((len(rows), len(rows)))
+        for start in range(0, self.array.shape[1], step):
+            part = self.array[rows, start : start + step]
+            offsets = part - part.mean(axis=0)
+            products += offsets @ offsets.T
+        directions = np.linalg.eigh(products)[1][:, None, -self.width :]
         bits, weights = self.bits(rows, columns)
         return Items(directions.repeat(bits.shape[1], axis=1), bits, weights)
 
 
-def decoder(question: Question) -> Bracket:
+def decoder(question: OutputQuestion) -> Bracket:
     """A floor on the term, since the bound holds for the decoder's 0/1 loss too."""
     outputs, divergence = question.outputs, question.divergence
     is_raw = divergence.scale == divergence.exponent == 1  # and so bounds no gap

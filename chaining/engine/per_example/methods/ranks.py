@@ -10,9 +10,9 @@ from chaining.engine.inference.counts import needs_support
 from chaining.engine.per_example import scores
 from chaining.engine.per_example.levels import distance_levels
 from chaining.engine.per_example.outputs import Outputs
-from chaining.engine.per_example.question import Question
+from chaining.engine.per_example.question import OutputQuestion
 from chaining.engine.per_example.ranked import rank_fit
-from chaining.engine.weights.questions.question import remembered
+from chaining.lazy import remembered
 from chaining.theory.divergences import Divergence
 from estimators.bracket import Bracket, floor, refusal
 from estimators.membership.rank_curves import CELLS
@@ -28,7 +28,7 @@ OfCurves = Callable[[np.ndarray], np.ndarray]
 """From (draws, n, cells) chances of U = 1 to (draws, n) values."""
 
 
-def ranks(question: Question) -> Bracket:
+def ranks(question: OutputQuestion) -> Bracket:
     outputs = question.outputs
     if not outputs.is_ranked or question.level or question.kind == "distance":
         return refusal("the rank model gives divergences of one continuous number for each example")
@@ -41,7 +41,7 @@ def ranks(question: Question) -> Bracket:
     return beyond(term, _term(part, question.divergence)) if (part := outputs.difference) else term
 
 
-def ranked_columns(question: Question) -> np.ndarray:
+def ranked_columns(question: OutputQuestion) -> np.ndarray:
     """(draws, n) posterior draws of the answer for each sampled column."""
     fit = rank_fit(question.outputs)
     rarest = fit.rarest * needs_support(question.divergence)
@@ -60,11 +60,11 @@ def beyond(whole: Bracket, part: Bracket) -> Bracket:
 
 @remembered
 def _term(outputs: Outputs, divergence: Divergence) -> Bracket:
-    question = Question(outputs, divergence)
+    question = OutputQuestion(outputs, divergence)
     return _mean(question, _of_curves(question))
 
 
-def _of_curves(question: Question) -> OfCurves:
+def _of_curves(question: OutputQuestion) -> OfCurves:
     outputs, divergence = question.outputs, question.form
     if question.kind == "links":
         return lambda x: np.sum(distance_levels(outputs).costs(x, question.path, divergence), 0)
@@ -77,7 +77,7 @@ def _of_curves(question: Question) -> OfCurves:
     return term
 
 
-def _mean(question: Question, of: OfCurves, noise: float = 0.0) -> Bracket:
+def _mean(question: OutputQuestion, of: OfCurves, noise: float = 0.0) -> Bracket:
     """The mean over the examples. `noise` is the relative margin of the lengths in it."""
     outputs, fit, gap = question.outputs, rank_fit(question.outputs), question.gap.size.value
     fitted, weakest, strongest, roughest = fit.curves
@@ -102,7 +102,7 @@ def _mean(question: Question, of: OfCurves, noise: float = 0.0) -> Bracket:
     return Bracket(max(value, 0), max(low, 0), max(high, 0), method=METHOD)
 
 
-def _links(question: Question) -> Bracket:
+def _links(question: OutputQuestion) -> Bracket:
     outputs, rate, slope = question.outputs, question.outputs.rate, question.gap.slope
     fit, cost = rank_fit(outputs), _of_curves(question)
     changes = distance_levels(outputs).stretch[:, None] * outputs.change(fit.steps)
@@ -118,7 +118,7 @@ def _links(question: Question) -> Bracket:
     return _with_unseen_tails(question, excess, sum(costs))
 
 
-def _with_unseen_tails(question: Question, excess: Bracket, cost: float) -> Bracket:
+def _with_unseen_tails(question: OutputQuestion, excess: Bracket, cost: float) -> Bracket:
     """Adds the cost of lengthening the links, less what the measured gap already holds."""
     modelled, spread = max(cost - excess.value, 0), rank_fit(question.outputs).spread
     held = question.gap.size.value - modelled
@@ -131,7 +131,7 @@ def _with_unseen_tails(question: Question, excess: Bracket, cost: float) -> Brac
     return replace(excess, value=excess.value + likely, high=high)
 
 
-def _rounding(question: Question) -> np.ndarray | float:
+def _rounding(question: OutputQuestion) -> np.ndarray | float:
     """Rounding at random keeps a loss's mean. For predictions it is a tail, which reveals U."""
     outputs = question.outputs
     top = scores.largest_term(question.divergence, outputs.rate)

@@ -7,7 +7,8 @@ import numpy as np
 
 from chaining.engine.weights.questions.data import Data
 from chaining.engine.weights.questions.observations import MAX_ITEMS, Observations
-from chaining.engine.weights.questions.question import Description, Question, remembered
+from chaining.engine.weights.questions.question import Description, Question
+from chaining.lazy import remembered
 from chaining.theory.divergences import Divergence
 from estimators.arrays.labels import is_discrete
 from estimators.bracket import Bracket, exactly, refusal

@@ -10,7 +10,8 @@ from chaining.engine.inference import certificates
 from chaining.engine.inference.design import CHUNK
 from chaining.engine.weights.questions.data import Data
 from chaining.engine.weights.questions.observations import spread_positions
-from chaining.engine.weights.questions.question import Description, Question, remembered
+from chaining.engine.weights.questions.question import Description, Question
+from chaining.lazy import remembered
 from estimators import cell_wasserstein
 from estimators.bracket import Bracket, refusal
 from estimators.transport import transport_cost

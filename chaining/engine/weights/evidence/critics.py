@@ -18,7 +18,8 @@ from chaining.engine.weights.evidence.sums import (
     on_single_points,
     order_of,
 )
-from chaining.engine.weights.questions.question import Description, remembered
+from chaining.engine.weights.questions.question import Description
+from chaining.lazy import remembered
 from estimators.arrays.features import one_hot
 from estimators.arrays.precision import MAX_INPUTS, SIGNIFICANT, SLIGHT, TOLERANCE, shared
 from estimators.bracket import Bracket, floor, refusal

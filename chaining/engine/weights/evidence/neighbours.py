@@ -3,7 +3,8 @@
 import numpy as np
 
 from chaining.engine.weights.questions.data import Data
-from chaining.engine.weights.questions.question import Description, remembered
+from chaining.engine.weights.questions.question import Description
+from chaining.lazy import remembered
 from estimators.bracket import Bracket, refusal
 from estimators.neighbours.across_runs import AcrossRuns
 

@@ -15,7 +15,8 @@ from chaining.engine.weights.evidence.sums import (
     order_of,
     sum_of,
 )
-from chaining.engine.weights.questions.question import Description, remembered
+from chaining.engine.weights.questions.question import Description
+from chaining.lazy import remembered
 from estimators.arrays.features import one_hot, standardize
 from estimators.arrays.precision import ROWS_TO_ESTIMATE, SLIGHT
 from estimators.bracket import Bracket, floor, refusal
@@ -61,7 +62,7 @@ def by_regression(about: Description) -> Bracket:
         found = replace(found, high=found.high + hidden / max(2 * m - 2, 1))
     if rough or not survives(about, found):
         return found if rough else least
-    if len(fit.blocks) > 1 and (best := challenge(about)):
+    if len(fit.features) > 1 and (best := challenge(about)):
         # Further features only come near to f, and a critic may have come nearer.
         return replace(found, high=max(found.high, best.own[0] + about.data.z * best.own[1]))
     return found

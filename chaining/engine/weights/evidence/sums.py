@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from chaining.engine.weights.questions.data import Data
-from chaining.engine.weights.questions.question import Description, remembered
+from chaining.engine.weights.questions.question import Description
+from chaining.lazy import remembered
 from chaining.theory.views import VIEWS
 from estimators.arrays.features import standardize
 from estimators.arrays.precision import MAX_INPUTS, ROWS_TO_ESTIMATE, SIGNIFICANT

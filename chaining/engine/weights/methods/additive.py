@@ -21,12 +21,8 @@ from chaining.engine.weights.evidence.sums import (
     order_of,
     sum_of,
 )
-from chaining.engine.weights.questions.question import (
-    FRESH_INFORMATION,
-    Description,
-    Question,
-    remembered,
-)
+from chaining.engine.weights.questions.question import FRESH_INFORMATION, Description, Question
+from chaining.lazy import remembered
 from estimators.arrays.features import standardize
 from estimators.arrays.precision import ROWS_TO_ESTIMATE, ROWS_TO_TEST, SLIGHT, TOLERANCE
 from estimators.bracket import Bracket, refusal
@@ -90,7 +86,7 @@ def _holds(about: Description, whole: bool) -> bool:
 def _is_linear(about: Description) -> bool:
     """Whether the terms are linear in Gaussian data."""
     fit, points = fit_of(about), about.data.seen.points
-    linear = fit is not None and len(fit.blocks) == 1
+    linear = fit is not None and len(fit.features) == 1
     return linear and is_gaussian(points.reshape(-1, points.shape[2])[:ROWS_TO_ESTIMATE])
 
 

@@ -11,7 +11,8 @@ from chaining.engine.weights.evidence.regression import may_name_sample
 from chaining.engine.weights.evidence.symbols import Symbols, symbols_of
 from chaining.engine.weights.evidence.tables import MAX_ATOMS, CellTable
 from chaining.engine.weights.questions.data import Data
-from chaining.engine.weights.questions.question import Description, Question, remembered
+from chaining.engine.weights.questions.question import Description, Question
+from chaining.lazy import remembered
 from chaining.theory.divergences import Divergence
 from estimators.arrays.features import whiten
 from estimators.arrays.partition import centroids, quantize, residual_share

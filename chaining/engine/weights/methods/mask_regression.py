@@ -13,7 +13,8 @@ import numpy as np
 from chaining.engine.weights.evidence import laws
 from chaining.engine.weights.questions.data import MASKS_EXPLAIN, MAX_POOLS, Data
 from chaining.engine.weights.questions.observations import Observations
-from chaining.engine.weights.questions.question import Description, Question, remembered
+from chaining.engine.weights.questions.question import Description, Question
+from chaining.lazy import remembered
 from estimators.arrays.features import standardize, unit_length, whiten, whitener
 from estimators.arrays.labels import lone_share
 from estimators.arrays.partition import squared_norms

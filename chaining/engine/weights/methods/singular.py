@@ -7,7 +7,8 @@ import numpy as np
 
 from chaining.engine.weights.caps.information import entropy
 from chaining.engine.weights.evidence.sums import model_of, order_of
-from chaining.engine.weights.questions.question import MAX_CUT, Description, Question, remembered
+from chaining.engine.weights.questions.question import MAX_CUT, Description, Question
+from chaining.lazy import remembered
 from estimators.arrays.features import standardize
 from estimators.arrays.partition import squared_norms
 from estimators.arrays.precision import FEWEST_ROWS, POINTS_TO_FIT, ROWS_TO_TEST

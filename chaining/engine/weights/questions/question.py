@@ -1,13 +1,13 @@
 """The question that every method answers: how far does a description of W move the law of Z?"""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, wraps
-from typing import Any, Literal, TypeVar
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from chaining.engine.weights.questions.data import Data
+from chaining.lazy import remembered
 from chaining.theory.divergences import Divergence
 from estimators.arrays.features import normal_scores
 from estimators.arrays.labels import label_codes, refine
@@ -15,26 +15,12 @@ from estimators.arrays.partition import CellLadder, halvings
 from estimators.arrays.precision import TOLERANCE
 from estimators.ladder import HALVINGS
 
-Result = TypeVar("Result")
-
 RARE = 3  # a value seen fewer times shows nothing of its own dependence
 MOST_RARE = 0.08  # the share of the runs with such values, up to which W is taken for labels
 ATOM = 1 / 32  # a value this frequent keeps a cell of its own among continuous ones
 MAX_CUT = 32  # coordinates of W that cells are cut in
 
 FRESH_INFORMATION = "it answers only for MI with fresh data"
-
-
-def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Keeps a function's results for as long as its first argument, which has a `memo`, lives."""
-
-    @wraps(function)
-    def recall(owner: Any, *keys: Any) -> Result:
-        if (function, *keys) not in owner.memo:
-            owner.memo[function, *keys] = function(owner, *keys)
-        return owner.memo[function, *keys]
-
-    return recall
 
 
 @dataclass(frozen=True, eq=False)

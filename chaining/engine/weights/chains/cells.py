@@ -10,8 +10,8 @@ import numpy as np
 from chaining.engine.inference.hypotheses import Hypotheses
 from chaining.engine.weights.answers import Answers, caps
 from chaining.engine.weights.caps.information import surprisals
-from chaining.engine.weights.ladders.links import CAPPED, Averaged, link_cost, noised_tail
-from chaining.engine.weights.ladders.noise import Spectrum
+from chaining.engine.weights.chains.links import CAPPED, Averaged, link_cost, noised_tail
+from chaining.engine.weights.chains.noise import Spectrum
 from chaining.engine.weights.methods.counts import certified
 from chaining.engine.weights.questions.question import Description, Question
 from chaining.nets import DeclaredNet, Level, Net
@@ -38,7 +38,7 @@ class Rules:
     one_link: bool
 
 
-class NetLadder:
+class NetHierarchy:
     def __init__(
         self,
         answers: Answers,
@@ -46,16 +46,16 @@ class NetLadder:
         levels: list[Level],
         divergence: Divergence,
         rules: Rules,
-        real: "NetLadder | None" = None,
+        real: "NetHierarchy | None" = None,
     ) -> None:
         """The levels' cells are those of the runs in `w`, and need not all be occupied.
 
-        A control has the ladder of the `real` runs.
+        A control has the hierarchy of the `real` runs.
         """
         self._real, self._radii = real, np.sqrt(squared_norms(w.offsets(w.points.mean(axis=0))))
         self.answers, self.w, self.divergence, self.rules = answers, w, divergence, rules
         self.top, self.data = len(levels) - 1, answers.w.data
-        self._level = cache(lambda rung: self._occupied(levels[rung]))
+        self._level = cache(lambda depth: self._occupied(levels[depth]))
         self._cells, self._entropy = cache(self._describe_cells), cache(self._level_entropy)
         self._plain, self._points = cache(self._unweighted), lru_cache(4)(self._representatives)
 
@@ -66,28 +66,28 @@ class NetLadder:
             return Level(cells, centroids(cells, self.w.points), 2 * level.radius)
         return Level(cells, level.points[np.flatnonzero(np.bincount(level.cells))], level.radius)
 
-    def _representatives(self, rung: int) -> np.ndarray:
-        return self._level(rung).points.take(self._level(rung).cells, axis=0)
+    def _representatives(self, depth: int) -> np.ndarray:
+        return self._level(depth).points.take(self._level(depth).cells, axis=0)
 
-    def _describe_cells(self, rung: int) -> Description:
+    def _describe_cells(self, depth: int) -> Description:
         """A link must be known given its cell. Where cells are not nested, that takes both ends."""
-        cells, w = self._level(rung).cells, self.answers.w
-        if rung and not self.rules.net.nested:
-            cells = refine(cells, self._level(rung - 1).cells)
-        real = self._real._cells(rung) if self._real else None
+        cells, w = self._level(depth).cells, self.answers.w
+        if depth and not self.rules.net.nested:
+            cells = refine(cells, self._level(depth - 1).cells)
+        real = self._real._cells(depth) if self._real else None
         return Description("cells", self.data, cells, None, real, w.determined)
 
-    def _level_entropy(self, rung: int) -> Bracket:
-        cells = self._cells(rung).labels
+    def _level_entropy(self, depth: int) -> Bracket:
+        cells = self._cells(depth).labels
         if is_discrete(cells):
             return self.data.units.mean(surprisals(cells))
-        return self._entropy(rung - 1).map(lambda nats: nats + self.rules.net.log_branching)
+        return self._entropy(depth - 1).map(lambda nats: nats + self.rules.net.log_branching)
 
-    def _averaged(self, rung: int, weights: np.ndarray | None) -> Bracket:
+    def _averaged(self, depth: int, weights: np.ndarray | None) -> Bracket:
         if weights is None:
-            return self._plain(rung)
+            return self._plain(depth)
         return self._or_capped(
-            self.answers.about(self._cells(rung), self.divergence, weights), weights
+            self.answers.about(self._cells(depth), self.divergence, weights), weights
         )
 
     def _or_capped(self, found: Bracket, weights: np.ndarray | None, *more: Bracket) -> Bracket:
@@ -97,11 +97,11 @@ class NetLadder:
         ceilings = self.answers.about_w(self.divergence, weights), *more
         return combine([*(each.as_ceiling(TOO_FINE) for each in ceilings), found])
 
-    def _unweighted(self, rung: int) -> Bracket:
-        cells, divergence, nested = self._cells(rung), self.divergence, self.rules.net.nested
+    def _unweighted(self, depth: int) -> Bracket:
+        cells, divergence, nested = self._cells(depth), self.divergence, self.rules.net.nested
         if not cells.labels.any():
             return exactly(divergence.floor)
-        above = self._plain(rung - 1)
+        above = self._plain(depth - 1)
         if not divergence.is_information:
             return self._or_capped(self.answers.about(cells, divergence), None)
         # Below cells that are too fine to measure, finer ones can only seem free of dependence.
@@ -112,20 +112,20 @@ class NetLadder:
         if nested and found.status == "estimate" and found.value < above.value:
             # Finer cells never hold less. An estimate that does is noise, which a search would use.
             found = replace(found, value=above.value, high=max(found.high, above.value))
-        found = self._or_capped(found, None, self._grown(rung, above))
+        found = self._or_capped(found, None, self._grown(depth, above))
         return combine([found, floor(min(above.low, found.value) * nested, "none")])
 
-    def _grown(self, rung: int, above: Bracket) -> Bracket:
+    def _grown(self, depth: int, above: Bracket) -> Bracket:
         """A split adds no more information than its own entropy."""
         scale, entropy, split = (
             self.divergence.scale,
-            self._entropy(rung),
+            self._entropy(depth),
             self.rules.net.log_branching,
         )
         if not entropy.resolved:
             return refusal(TOO_FINE)
         if self.rules.net.nested:
-            split = max(entropy.value - self._entropy(rung - 1).value, 0)
+            split = max(entropy.value - self._entropy(depth - 1).value, 0)
         grown = above.map(lambda value: value + scale * split)
         shared = entropy.scaled(scale * self.data.seen.share)
         return least(grown, shared).by("each split adds at most its entropy")

@@ -13,9 +13,9 @@ from chaining.engine.inference.hypotheses import Hypotheses
 from chaining.engine.inference.signals import information_caps
 from chaining.engine.options import Options
 from chaining.engine.weights.answers import Answers
-from chaining.engine.weights.ladders.cells import NetLadder, Rules
-from chaining.engine.weights.ladders.directions import DirectionLadder
-from chaining.engine.weights.ladders.links import link_cost
+from chaining.engine.weights.chains.cells import NetHierarchy, Rules
+from chaining.engine.weights.chains.directions import DirectionHierarchy
+from chaining.engine.weights.chains.links import link_cost
 from chaining.engine.weights.methods.counts import QUICK_CELLS
 from chaining.engine.weights.methods.masks import most_directions
 from chaining.engine.weights.methods.singular import is_function_of_data
@@ -24,7 +24,7 @@ from chaining.engine.weights.questions.observations import Observations
 from chaining.engine.weights.questions.question import Description
 from chaining.engine.xi.constants import Varying
 from chaining.nets import FittedNet, Level, Net
-from chaining.theory.chain import GAIN, Chain, Ladder, cheapest_path, follow
+from chaining.theory.chain import GAIN, Chain, Hierarchy, cheapest_path, follow
 from chaining.theory.divergences import Divergence
 from chaining.theory.views import View
 from estimators.arrays.labels import is_discrete, label_codes
@@ -40,7 +40,7 @@ DEPENDENT = (
 )
 
 Route = tuple[str, str, tuple[int, ...] | None]
-"""The kind of ladder, the part of the runs that evaluates it, and the rungs; None for all."""
+"""The kind of hierarchy, the part of the runs that evaluates it, and the depths; None for all."""
 ONE_LINK: Route = ("root", "whole", (0,))
 
 
@@ -70,7 +70,7 @@ class WeightSums:
             else Hypotheses.reduced(w, pools * apart, self.split.rows["fit"])
         )
         self._answers, self._route = cache(self._open), cache(self._choose_route)
-        self._sum, self._ladder = cache(self._follow), lru_cache(2)(self._build)
+        self._sum, self._hierarchy = cache(self._follow), lru_cache(2)(self._build)
 
     def chain(
         self, kind: str | None, divergence: Divergence, varying: Varying | None, *, shuffled: bool
@@ -91,8 +91,8 @@ class WeightSums:
         self, route: Route, divergence: Divergence, varying: Varying | None, shuffled: bool
     ) -> Chain:
         name, part, path = route
-        ladder = self._ladder(name, part, divergence, varying, shuffled)
-        return follow(ladder, list(range(ladder.top + 1)) if path is None else list(path))
+        hierarchy = self._hierarchy(name, part, divergence, varying, shuffled)
+        return follow(hierarchy, list(range(hierarchy.top + 1)) if path is None else list(path))
 
     def _needs_independence(self, divergence: Divergence) -> bool:
         averages = self.seen.view.whole_sample and divergence.sample_kind
@@ -140,9 +140,9 @@ class WeightSums:
         if cost >= (1 - GAIN) * one_link.value < math.inf:
             return ONE_LINK
         # A level that served on the probe may be capped on the other runs. Then stop short of it.
-        ladder, paths = self._ladder(name, "test", divergence, varying, False), [path]
+        hierarchy, paths = self._hierarchy(name, "test", divergence, varying, False), [path]
         for k, (start, end) in enumerate(pairwise(path), start=1):
-            if ladder.link(start, end).status != "estimate":
+            if hierarchy.link(start, end).status != "estimate":
                 paths += [[*path[:k], shorter] for shorter in range(max(start + 1, end - 2), end)]
                 paths += [path[:k]] * (k > 1)
                 break
@@ -166,14 +166,14 @@ class WeightSums:
 
     def _build(
         self, name: str, part: str, divergence: Divergence, varying: Varying | None, shuffled: bool
-    ) -> Ladder:
+    ) -> Hierarchy:
         answers, net, rows = self._answers(part, shuffled), self._net, self._sources(part, shuffled)
         w = self.hypotheses.take(rows)
-        real: Any = self._ladder(name, part, divergence, varying, False) if shuffled else None
+        real: Any = self._hierarchy(name, part, divergence, varying, False) if shuffled else None
         if name == "directions":
             most = min(most_directions(self.split.data(each).units) for each in ("fit", "test"))
             most = min(most, MAX_INPUTS)
-            return DirectionLadder(answers, w, self._axes, divergence, most, real)
+            return DirectionHierarchy(answers, w, self._axes, divergence, most, real)
         levels = [self._root] if name == "root" else self._levels
         if answers.w.data.quick and not divergence.is_information and self.seen.values is None:
             levels = [level for level in levels if len(level.points) <= QUICK_CELLS]
@@ -182,7 +182,7 @@ class WeightSums:
         noise = name != "root" and self.split.possible and (moved or not net.fixed)
         factor = None if varying is None else lambda ends: varying(ends, self.split.rows[part])
         rules = Rules(net, self.paper, moved, self._axes if noise else None, factor, name == "root")
-        return NetLadder(answers, w, levels, divergence, rules, real)
+        return NetHierarchy(answers, w, levels, divergence, rules, real)
 
     @cached_property
     def _fitted_points(self) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 
 from chaining.engine.inference.hypotheses import Hypotheses
 from chaining.engine.weights.answers import Answers
-from chaining.engine.weights.ladders.links import link_cost, noised_tail
-from chaining.engine.weights.ladders.noise import Spectrum
+from chaining.engine.weights.chains.links import link_cost, noised_tail
+from chaining.engine.weights.chains.noise import Spectrum
 from chaining.engine.weights.questions.question import Description
 from chaining.theory.divergences import Divergence
 from estimators.arrays.partition import squared_norms
@@ -18,8 +18,8 @@ from estimators.bracket import Bracket, exactly, least
 NOISE_SHARE = 1 / 400  # of a direction's variance that is left once the direction is revealed
 
 
-class DirectionLadder:
-    """Rung k reveals the first 2^(k−1) of the `axes`, up to `most` of them."""
+class DirectionHierarchy:
+    """Depth k reveals the first 2^(k−1) of the `axes`, up to `most` of them."""
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class DirectionLadder:
         axes: np.ndarray,
         divergence: Divergence,
         most: int,
-        real: "DirectionLadder | None" = None,
+        real: "DirectionHierarchy | None" = None,
     ) -> None:
         self.answers, self._real, runs = answers, real, len(w.points)
         self.divergence = replace(divergence, root=2)  # by Cauchy and Schwarz, as for MI
@@ -40,18 +40,18 @@ class DirectionLadder:
         self.sizes = sorted({0, most, *(2**k for k in range(most.bit_length()))})
         self.top, self._noised = len(self.sizes) - 1, cache(self._describe_noised)
 
-    def _describe_noised(self, rung: int) -> Description:
-        labels, points = np.arange(len(self.offsets)), self.coordinates[:, : self.sizes[rung]]
-        real, nats = self._real._noised(rung) if self._real else None, self._nats(rung)
+    def _describe_noised(self, depth: int) -> Description:
+        labels, points = np.arange(len(self.offsets)), self.coordinates[:, : self.sizes[depth]]
+        real, nats = self._real._noised(depth) if self._real else None, self._nats(depth)
         return Description("directions", self.answers.w.data, labels, points, real, nats=nats)
 
-    def _information(self, rung: int) -> Bracket:
-        if not rung:
+    def _information(self, depth: int) -> Bracket:
+        if not depth:
             return exactly(self.divergence.floor)
-        return self.answers.about(self._noised(rung), self.divergence)
+        return self.answers.about(self._noised(depth), self.divergence)
 
-    def _nats(self, rung: int) -> float:
-        return -self.sizes[rung] * math.log(NOISE_SHARE) / 2
+    def _nats(self, depth: int) -> float:
+        return -self.sizes[depth] * math.log(NOISE_SHARE) / 2
 
     def _lengths(self, start: int, end: int) -> np.ndarray:
         revealed = self.coordinates[:, self.sizes[start] : self.sizes[end]]

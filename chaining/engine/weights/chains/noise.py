@@ -46,7 +46,7 @@ def noise_tail(
     water = variances.max() * 0.5 ** np.arange(OCTAVES + 1)[:, None]
     left = np.minimum(variances, water) @ copies
     gain = np.log(np.maximum(variances / water, 1)) @ copies / 2
-    # Past the last rung each step quarters the variance, and adds at most log 2 per direction.
+    # Past the last depth each step quarters the variance, and adds at most log 2 per direction.
     steps = np.arange(1, 60)
     endless = 0.5 ** (steps - 1) @ term(gain[-1] + steps * copies.sum() * math.log(2))
     tails = np.sqrt(left) * np.append(np.full(OCTAVES, closing), min(closing, endless))

@@ -1,4 +1,4 @@
-"""Learners with many weights that were written after the methods were frozen, at commit 5ac1410."""
+"""Learners with many weights that vary those of `many_problems`."""
 
 import numpy as np
 from scipy import special, stats
@@ -63,7 +63,7 @@ def hinge(s: np.ndarray) -> np.ndarray:
     return w
 
 
-HELD_OUT = {
+VARIANTS = {
     "probit-15": glm(PROBIT, 15, 90),
     "squared-hinge-12-turned": turned(glm(SQUARED_HINGE, 12, 70)),
     "gamma-8": glm(GAMMA, 8, 50),

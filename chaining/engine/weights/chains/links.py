@@ -7,9 +7,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from chaining.engine.inference.resampling import Units, unseen_mean
+from chaining.engine.inference.pareto import unseen_mean
+from chaining.engine.inference.resampling import Units
 from chaining.engine.weights.answers import Answers
-from chaining.engine.weights.ladders.noise import Spectrum, noise_tail
+from chaining.engine.weights.chains.noise import Spectrum, noise_tail
 from chaining.theory.divergences import Divergence
 from estimators.bracket import Bracket, floor, refusal
 

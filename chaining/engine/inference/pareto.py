@@ -1,0 +1,36 @@
+"""What a Pareto tail adds to a mean, beyond the values that a sample shows."""
+
+import math
+
+import numpy as np
+
+FEWEST_IN_A_TAIL = 3
+
+
+def unseen_factor(values: np.ndarray, count: int, z: float, largest: float) -> float:
+    """The most that the true mean can be, over the sample's, if no value passes `largest`.
+
+    The tail's index is Hill's from the top `count` values, and `z` standard errors higher.
+    """
+    from scipy.special import boxcox
+
+    ordered = np.sort(values)
+    top, start = ordered[-count:], ordered[-count - 1]
+    if not (index := np.mean(np.log(top / start)) * (1 + z / math.sqrt(count))):
+        return 1.0
+    # The mean of min(X, largest), where P(X > x) = (x/start)^(−1/index).
+    mean = start * (1 + boxcox(largest / start, 1 - 1 / index))
+    return float(1 + max(count * mean - top.sum(), 0) / values.sum())
+
+
+def unseen_mean(values: np.ndarray, z: float = 0.5) -> float:
+    """What the tail of the top √n values adds. It is infinite if they show an index of 1 or more.
+
+    Otherwise the tail ends at n times the largest, so that noise in the index leaves a finite mean.
+    """
+    count = min(math.isqrt(len(values)), len(np.unique(values)) // 4)
+    if count < FEWEST_IN_A_TAIL:
+        return 0.0
+    if math.isinf(unseen_factor(values, count, 0, math.inf)):
+        return math.inf
+    return float(values.mean() * (unseen_factor(values, count, z, len(values) * values.max()) - 1))
