@@ -2,7 +2,8 @@
 
 python -m benchmarks.allowances [NAME ...] --seeds 3
 
-A constant earns its value if, when it is relaxed, more intervals miss or the error grows.
+Relaxing a constant that matters brings more misses or a larger error. The last column shows the
+margin that is left: one upper end in twenty is below that multiple of the truth.
 """
 
 import argparse
@@ -75,7 +76,9 @@ def judged(answers: list[Answer]) -> str:
     errors = [value / truth - 1 for value, truth in estimates if 0 < truth < math.inf]
     missed = sum(misses(bound, truth, many_weights.TOLERANCE) for bound, truth in answers)
     rmse = math.sqrt(np.mean(np.square(errors)))
-    return f"{len(estimates) / len(answers):.0%} | {rmse:.1%} | {missed} of {len(answers)}"
+    ends = [bound.interval[1] / truth for bound, truth in answers if bound.interval and truth]
+    share, lowest = len(estimates) / len(answers), np.quantile(ends, 0.05)
+    return f"{share:.0%} | {rmse:.1%} | {missed} of {len(answers)} | {lowest:.3f}"
 
 
 def main() -> None:
@@ -84,7 +87,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="logs for each learner and size")
     given = parser.parse_args()
     seeds = range(given.seeds)
-    print("| Bed | Relaxed | Estimates | RMSE | Misses |\n" + "|---" * 5 + "|")
+    print("| Bed | Relaxed | Estimates | RMSE | Misses | Upper end |\n" + "|---" * 6 + "|")
     for bed, trials in RELAXED.items():
         chosen = [name for name in trials if not given.names or {name, bed} & {*given.names}]
         if chosen:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from estimators.arrays.precision import TOLERANCE
+from estimators.arrays.precision import ROUNDING, TOLERANCE
 
 Status = Literal["estimate", "ceiling", "infinite", "unresolved"]
 
@@ -158,7 +158,9 @@ def least(first: Bracket, *others: Bracket) -> Bracket:
     smallest = min(term.value for term in (first, *others))
     # Two routes to one value must not be told apart by its last bit.
     best = next(
-        term for term in (first, *others) if not term.value > smallest + abs(smallest) / 1e9
+        term
+        for term in (first, *others)
+        if not term.value > smallest + abs(smallest) * 10 * ROUNDING
     )
     terms = best, first, *others
     certified = next((term.certified for term in terms if term.certified < math.inf), math.inf)

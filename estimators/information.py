@@ -15,12 +15,7 @@ from estimators.arrays.labels import Labels, has_few_values, joint_labels, label
 from estimators.arrays.workers import map_threads, thread_count
 from estimators.bracket import Bracket, refusal
 from estimators.counts.tables import JointCounts, has_singletons
-from estimators.counts.ties import (
-    Variable,
-    can_be_cells,
-    distinct_draws,
-    filled_table,
-)
+from estimators.counts.ties import Variable, can_be_cells, distinct_draws, filled_table
 from estimators.divergences import LAUTUM, TV, power
 from estimators.neighbours.ksg import Neighbours, check_neighbours
 from estimators.neighbours.readings import readings, surest, together

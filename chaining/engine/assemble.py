@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from chaining.engine.inference.design import ROUNDING, Design
+from chaining.engine.inference.design import Design
 from chaining.engine.plan import Request
 from chaining.engine.progress import finished
 from chaining.results import Bound, Xi
 from chaining.theory.chain import Chain
 from chaining.theory.divergences import Divergence
+from estimators.arrays.precision import ROUNDING
 from estimators.bracket import Bracket, exactly
 
 VIOLATED = (

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from chaining.engine.comparison import compare_twins, ranking
-from chaining.engine.inference.design import ROUNDING
 from chaining.engine.options import Options
 from chaining.errors import InputError
 from chaining.nets import FittedNet
@@ -22,6 +21,7 @@ from chaining.results import Bound, Gap, Xi
 from chaining.theory.chain import shortest_path
 from chaining.theory.entries import xi_key
 from chaining.theory.names import Name, parse_name
+from estimators.arrays.precision import ROUNDING
 
 if TYPE_CHECKING:
     from toys import FiniteProblem

@@ -9,7 +9,7 @@ from scipy.special import digamma
 from sklearn import cluster, metrics, neighbors, preprocessing
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
-from chaining.engine.inference.design import ROUNDING, Design
+from chaining.engine.inference.design import Design
 from chaining.engine.per_example.outputs import Outputs, few_values
 from chaining.theory.chain import Chain
 from chaining.theory.divergences import Divergence
@@ -18,6 +18,7 @@ from chaining.theory.metric import Metric
 from chaining.theory.names import Name
 from chaining.theory.views import VIEWS, coefficient
 from estimators.arrays.labels import label_rows
+from estimators.arrays.precision import ROUNDING
 from estimators.bracket import Bracket, refusal
 from estimators.transport import MAX_COST_ENTRIES
 

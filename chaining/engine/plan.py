@@ -10,14 +10,7 @@ from chaining.logs import Runs
 from chaining.results import LeftOut
 from chaining.theory.divergences import Divergence, holder_forms
 from chaining.theory.entries import ARRAYS, SIGNALS, missing, support, xi_key
-from chaining.theory.names import (
-    CHAINS,
-    RISK_BOUNDS,
-    VIEWS_ON,
-    Name,
-    full_name,
-    parse_name,
-)
+from chaining.theory.names import CHAINS, RISK_BOUNDS, VIEWS_ON, Name, full_name, parse_name
 
 FEWEST_UNPOOLED = 20  # runs in each pool. With fewer, the defaults also pool the examples
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from estimators.arrays.precision import ROWS_TO_TEST, TINY
+from estimators.arrays.precision import ROWS_TO_TEST, SMALL_CHUNK, TINY
 
 RIDGES = 40
 KNOTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
-CHUNK = 200_000  # feature values held at once, so that they stay in the cache
 
 
 def normal_scores(values: np.ndarray, axis: int = 0) -> np.ndarray:
@@ -17,7 +16,7 @@ def normal_scores(values: np.ndarray, axis: int = 0) -> np.ndarray:
     from scipy.special import ndtri
 
     lines, n = np.moveaxis(values, axis, -1), values.shape[axis]
-    rows, step = lines.reshape(-1, n), max(1, CHUNK // n)
+    rows, step = lines.reshape(-1, n), max(1, SMALL_CHUNK // n)
     scores, quantiles = np.empty(rows.shape), ndtri(np.arange(2 * n) / (2 * n))
     for start in range(0, len(rows), step):
         part = np.ascontiguousarray(rows[start : start + step])
@@ -93,7 +92,7 @@ class FeatureSet:
         self, samples: np.ndarray, reduce: Callable[[np.ndarray], np.ndarray]
     ) -> np.ndarray:
         """`reduce` of the features of (R, m, p) samples, a few runs at a time."""
-        step = max(1, CHUNK // (samples.shape[1] * self.size))
+        step = max(1, SMALL_CHUNK // (samples.shape[1] * self.size))
         starts = range(0, len(samples), step)
         return np.concatenate(
             [reduce(self.apply(samples[i : i + step].astype(float))) for i in starts]

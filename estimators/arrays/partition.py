@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from estimators.arrays.labels import label_codes
-from estimators.arrays.precision import ROWS_TO_ESTIMATE, TINY
+from estimators.arrays.precision import CHUNK, ROWS_TO_ESTIMATE, TINY
 
 POWER_STEPS = 3
 
@@ -144,7 +144,7 @@ def principal_axes(centred: np.ndarray) -> np.ndarray:
 def distinct(points: np.ndarray) -> np.ndarray:
     """Labels 0..K-1 of the distinct rows. Rows that differ only by rounding count as one."""
     keys, rng = np.zeros(len(points)), np.random.default_rng(0)
-    step = max(1, 2_000_000 // len(points))
+    step = max(1, CHUNK // len(points))
     for start in range(0, points.shape[1], step):
         part = points[:, start : start + step].astype(float)
         part -= part.min(axis=0)

@@ -7,6 +7,8 @@ import numpy as np
 TOLERANCE = 0.1  # the share of a value that an estimate aims to come within
 SLIGHT = TOLERANCE / 2  # a share that leaves room for noise within that
 SIGNIFICANT = 3.5  # standard errors at which a test rejects, as it does by chance once in 4,000
+ROUNDING = 1e-10  # results in double precision that differ by less are taken for equal
+SINGLE_ROUNDING = 1e-6  # the same for logged numbers, which may be in single precision
 TINY = 1e-150  # keeps a quotient or a log finite; its square is still a float
 
 # Larger samples are thinned to these sizes. A mean's noise is its terms' spread over their root.
@@ -15,6 +17,9 @@ ROWS_TO_ESTIMATE = 20_000  # the noise is then under a hundredth of the spread
 POINTS_TO_FIT = 100_000  # data points, over all runs, behind a fitted law
 FEWEST_ROWS = 64  # that thinning leaves, however wide the rows are
 MAX_INPUTS = 128  # coordinates of one variable in a fit
+
+CHUNK = 2_000_000  # array entries worked on at once
+SMALL_CHUNK = CHUNK // 8  # where each entry needs several copies, or is worked on many times
 
 
 def shared(z: float, ways: int) -> float:

@@ -9,17 +9,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from estimators.arrays.features import standardize
-from estimators.arrays.precision import ROWS_TO_ESTIMATE, ROWS_TO_TEST, TINY, mean_and_error
-from estimators.neighbours.ksg import (
-    COARSER,
-    SHARED,
-    Neighbours,
-    build_tree,
+from estimators.arrays.precision import (
+    ROWS_TO_ESTIMATE,
+    ROWS_TO_TEST,
+    SINGLE_ROUNDING,
+    TINY,
+    mean_and_error,
 )
+from estimators.neighbours.ksg import COARSER, SHARED, Neighbours, build_tree
 from estimators.result import SURE, Reading
 
 CENTRES = (0, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)  # the sizes of spline that are tried
-ROUNDING = 1e-6  # single precision alone leaves a tenth of this share of a value
 
 
 def through_residual(x: np.ndarray, y: np.ndarray, k: int, sample: Neighbours) -> Iterator[Reading]:
@@ -55,7 +55,7 @@ def _residual(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float, str]:
         nearest = np.minimum(nearest, distance)
     basis, fits = np.linalg.qr(np.transpose(columns))[0], []
     for q in (basis[:, :size] for size in sizes):
-        freedom = np.maximum(1 - np.einsum("ij,ij->i", q, q), ROUNDING)[:, None]
+        freedom = np.maximum(1 - np.einsum("ij,ij->i", q, q), SINGLE_ROUNDING)[:, None]
         status = "estimate" if q.size < basis.size else "saturated"  # A larger one may do better.
         fits.append(((y - q @ (q.T @ y)) / freedom, -y.shape[1] * np.log(freedom).mean(), status))
     return min(fits, key=lambda fit: np.sqrt(np.abs(fit[0])).mean())  # Outliers weigh little.
@@ -68,6 +68,6 @@ def _log_volumes(values: np.ndarray, k: int) -> np.ndarray:
     """
     axes, spreads, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
     radii = build_tree(axes).query(axes, [k + 1, COARSER * k + 1])[0]
-    if spreads.min() < ROUNDING * math.sqrt(len(values)) or not radii.all():
+    if spreads.min() < SINGLE_ROUNDING * math.sqrt(len(values)) or not radii.all():
         return np.full_like(radii, np.nan)
     return len(spreads) * np.log(radii) + np.log(spreads).sum()

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators.arrays.inputs import as_array
+from estimators.arrays.precision import SINGLE_ROUNDING
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "hamming", "discrete")
 MAX_COST_ENTRIES = 100_000_000  # the solver needs about 40 bytes for each
@@ -91,7 +92,7 @@ def _mass_and_largest(a: np.ndarray, b: np.ndarray, cost: np.ndarray) -> tuple[f
     mass, other = float(a.sum()), float(b.sum())
     if not (a.min() >= 0 and b.min() >= 0 and mass + other < np.inf):
         raise ValueError("the weights a and b must be finite and not negative")
-    if abs(mass - other) > 1e-6 * mass:
+    if abs(mass - other) > SINGLE_ROUNDING * mass:
         raise ValueError(f"a and b must have the same total, not {mass:g} and {other:g}")
     if not (cost.min() >= 0 and (largest := float(cost.max())) < np.inf):
         i, j = np.argwhere(~((cost >= 0) & (cost < np.inf)))[0]

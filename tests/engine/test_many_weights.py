@@ -44,6 +44,9 @@ def assert_near(bound, truth, error):
         ("covariance-8", 0.08),
         ("gamma-10-turned", 0.06),
         ("histogram-20", 0.03),
+        ("gibbs-logistic-10", 0.08),
+        ("natural-parameters-9", 0.05),
+        ("data-set-6", 0.05),
     ],
 )
 def test_every_known_bound_is_estimated(name, error):
@@ -163,14 +166,24 @@ def test_the_gaussian_model_covers(rng):
     assert missed <= 2
 
 
-@pytest.mark.parametrize(("runs", "spread", "most"), [(50, 1.5, 4), (400, 1.5, 1), (400, 0.1, 2)])
-def test_a_heavy_tail_of_w_widens_its_interval_or_leaves_it_open(runs, spread, most, rng):
-    law, truth = stats.lognorm(spread), math.sqrt(-math.log(0.9))
-    xi, missed = {"loss.subgaussian": 0.85 * law.std(), "gradient.subgaussian": 1}, 0
-    for s in rng.normal(size=(15, runs, 10)):
-        w = np.exp(spread * s.sum(axis=1) / math.sqrt(10))
-        centred = estimate(Runs(w=w, s=s), f"{NAME}/centred", xi=xi).bounds[0]
-        missed += misses(centred, law.std() * truth, 0)
-        assert spread > 1 or centred.interval[1] < 1.25 * law.std() * truth
-    assert missed <= most
-    assert not compare(Runs(w=w, s=s), NAME, xi=xi).comparisons[0].significant or spread < 1
+@pytest.mark.parametrize(
+    ("law", "runs", "widest"),
+    [
+        (stats.lognorm(1.5), 50, math.inf),
+        (stats.lognorm(1.5), 400, math.inf),
+        (stats.t(3), 50, math.inf),
+        (stats.t(3), 1000, 2.5),
+        (stats.lognorm(0.1), 400, 1.15),
+    ],
+)
+def test_a_heavy_tail_of_w_widens_its_interval_or_leaves_it_open(law, runs, widest, rng):
+    truth, highs, wrong = law.std() * math.sqrt(-math.log(0.9)), [], 0
+    xi = {"loss.subgaussian": 0.85 * law.std(), "gradient.subgaussian": 1}
+    for s in rng.normal(size=(30, runs, 10)):
+        log = Runs(w=law.ppf(stats.norm.cdf(s.sum(axis=1) / math.sqrt(10))), s=s)
+        report = compare(log, NAME, xi=xi)
+        highs.append((report[f"{NAME}/centred"].interval or (0, math.inf))[1] / truth)
+        wrong += report.comparisons[0].winner == "centred"
+    assert np.count_nonzero(np.less(highs, 1)) <= 3
+    assert 1 < np.sort(highs)[15] <= widest
+    assert wrong <= 1

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from estimators.arrays.features import whiten
+from estimators.divergences import CHI2, LAUTUM, TV
 from estimators.fitted import bilinear, gaussian, towers
 from estimators.fitted.cumulants import cumulant_information, independent_axes
 from estimators.fitted.ratio import Ratio, fitted_runs
@@ -89,3 +90,21 @@ def test_turned_terms_give_back_their_independent_axes(rng):
     own, mixed = cumulant_information(found, 1, 10)
     assert (own, mixed) == pytest.approx((4 / 12 / 90, 0), abs=0.0005)
     assert sum(cumulant_information(terms, 1, 10)) == pytest.approx(own, rel=0.1)
+
+
+@pytest.mark.parametrize("divergence", [TV, LAUTUM, CHI2])
+def test_the_tangents_at_the_true_ratio_give_the_divergence_and_any_other_less(divergence, rng):
+    x, rho = rng.normal(size=(4000, 1, 1)), np.array([[0.3]])
+    y = rng.normal(0.3 * x[:, 0], 0.91**0.5)
+    grid = np.linspace(-7, 7, 401)
+    apart = np.outer(*2 * [stats.norm.pdf(grid)]) * (grid[1] - grid[0]) ** 2
+    joint = apart * stats.norm.pdf(grid[:, None], 0.3 * grid, 0.91**0.5)
+    truth = divergence(apart.ravel(), (joint / stats.norm.pdf(grid)[:, None]).ravel())
+
+    def found(rho):
+        ratio = Ratio.of(gaussian.sum_ratio(y, x, rho, np.ones(1)), y, 1)
+        return ratio.variational(divergence.generator, slice(None))
+
+    value, error = found(rho)
+    assert abs(value - truth) < 3 * error < truth / 2
+    assert found(-rho)[0] < 0

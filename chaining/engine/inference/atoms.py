@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from chaining.theory.metric import Metric
+from estimators.arrays.precision import SINGLE_ROUNDING
 from estimators.arrays.workers import map_threads, thread_count
 from estimators.transport import solve_transport
 
@@ -49,7 +50,7 @@ class AtomTransport:
             # Under a metric, the mass that the two laws share need not move.
             row, cost = excess[entry], costs[entry[-2]]
             gain, loss = row > 1e-13, row < -1e-13
-            if row[gain].sum() < 1e-6:
+            if row[gain].sum() < SINGLE_ROUNDING:
                 return np.zeros(len(row))
             to_losses = cost[:, loss]
             _, prices = solve_transport(row[gain], -row[loss], to_losses[gain])

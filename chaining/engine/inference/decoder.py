@@ -5,9 +5,8 @@ Any function of a run's outputs is a valid decoder, so a poor one only gives a l
 
 import numpy as np
 
-from chaining.engine.inference.design import ROUNDING
 from estimators.arrays.features import normal_scores
-from estimators.arrays.precision import TINY
+from estimators.arrays.precision import ROUNDING, TINY
 from estimators.membership.ranks import POOLED_CELLS
 
 WHITENING = (0.003, 0.1, 1.0)  # added to the variances, before a whole function is whitened

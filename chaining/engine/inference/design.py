@@ -16,10 +16,6 @@ from estimators.arrays.labels import refine
 from estimators.arrays.partition import distinct
 
 FEWEST_POOLS = 4  # with fewer, intervals are conditional on the pools at hand
-CHUNK = 2_000_000  # array entries worked on at once
-SMALL_CHUNK = CHUNK // 8  # where each entry needs several copies, or is worked on many times
-ROUNDING = 1e-10  # results in double precision that differ by less are taken for equal
-SINGLE_ROUNDING = 1e-6  # the same for logged numbers, which may be in single precision
 SAMPLE = 60_000  # outputs that cells or a decoder are fitted to; more would gain very little
 MOST_FITTED = 256  # runs in one fit, which keeps its time linear in the runs
 LARGEST = 1e60  # intervals sum fourth powers, which must not overflow

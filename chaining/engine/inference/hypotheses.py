@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK, MOST_FITTED, ROUNDING
+from chaining.engine.inference.design import MOST_FITTED
 from estimators.arrays.partition import centroids, squared_norms
-from estimators.arrays.precision import TINY
+from estimators.arrays.precision import CHUNK, ROUNDING, TINY
 
 MAX_KEPT = 600  # more weights than this are reduced to their leading directions
 

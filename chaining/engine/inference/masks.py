@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from chaining.engine.inference.design import SINGLE_ROUNDING, Design
+from chaining.engine.inference.design import Design
 from estimators.arrays.partition import distinct
+from estimators.arrays.precision import SINGLE_ROUNDING
 
 
 def mask_draws(design: Design) -> tuple[float, float]:

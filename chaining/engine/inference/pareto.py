@@ -26,11 +26,13 @@ def unseen_factor(values: np.ndarray, count: int, z: float, largest: float) -> f
 def unseen_mean(values: np.ndarray, z: float = 0.5) -> float:
     """What the tail of the top √n values adds. It is infinite if they show an index of 1 or more.
 
-    Otherwise the tail ends at n times the largest, so that noise in the index leaves a finite mean.
+    Otherwise the tail ends at n² times the largest, so that noise in the index leaves a mean.
     """
     count = min(math.isqrt(len(values)), len(np.unique(values)) // 4)
     if count < FEWEST_IN_A_TAIL:
         return 0.0
     if math.isinf(unseen_factor(values, count, 0, math.inf)):
         return math.inf
-    return float(values.mean() * (unseen_factor(values, count, z, len(values) * values.max()) - 1))
+    return float(
+        values.mean() * (unseen_factor(values, count, z, len(values) ** 2 * values.max()) - 1)
+    )

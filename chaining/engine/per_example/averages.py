@@ -8,12 +8,12 @@ from functools import cache, reduce
 import numpy as np
 
 from chaining.engine.inference.certificates import pool_batches, upper_mean
-from chaining.engine.inference.design import ROUNDING, SMALL_CHUNK
 from chaining.engine.inference.resampling import BATCHES, Units
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import FEWEST_READ, Items, Outputs
 from chaining.engine.per_example.scores import Score, Tally, tally
 from chaining.lazy import remembered
+from estimators.arrays.precision import ROUNDING, SMALL_CHUNK
 from estimators.bracket import Bracket, combine
 
 FEWEST_COLUMNS = 64  # on which half-samples are taken

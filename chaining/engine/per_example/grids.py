@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from chaining.engine.inference.design import SAMPLE
-from chaining.engine.per_example.outputs import FEW_CELLS, FEW_VALUES, MAX_VALUES, Outputs
+from chaining.engine.per_example.outputs import FEW_CELLS, FEW_OUTPUTS, MAX_VALUES, Outputs
 from chaining.lazy import remembered
 
 
@@ -50,7 +50,7 @@ def exact_grid(outputs: Outputs) -> Grid | None:
         values = values[np.diff(values, prepend=-np.inf) > 1e-4 * least]
     line = _line((values[1:] + values[:-1]) / 2, np.append(values, values[-1]), exact=True)
     grid = _product(line, outputs.width)
-    return None if outputs.pooled and grid.size > FEW_VALUES**2 else grid
+    return None if outputs.pooled and grid.size > FEW_OUTPUTS**2 else grid
 
 
 def depth(outputs: Outputs) -> int:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK, ROUNDING, SMALL_CHUNK, Design
+from chaining.engine.inference.design import Design
 from chaining.lazy import lazy
 from chaining.theory.divergences import Divergence
 from chaining.theory.entries import ARRAYS
 from chaining.theory.views import VIEWS, coefficient
-from estimators.arrays.precision import TINY
+from estimators.arrays.precision import CHUNK, ROUNDING, SMALL_CHUNK, TINY
 
 MAX_VALUES = 1024  # an array with more distinct values is treated as continuous
-FEW_VALUES = 64
+FEW_OUTPUTS = 64  # distinct values that are counted even if they are rounded measurements
 MOST_READ, FEWEST_READ = 4096, 256  # pairs or examples in all the pools together, and in each
 FEW_CELLS = 16  # a loss with more values is ranked, and an example's further classes count as one
 
@@ -37,7 +37,7 @@ def distinct_values(array: np.ndarray) -> np.ndarray | None:
 def few_values(array: np.ndarray) -> np.ndarray | None:
     """The same, but None for rounded measurements, which a chain suits better than a table."""
     values = distinct_values(array)
-    return values if values is None or len(values) <= FEW_VALUES or _are_codes(values) else None
+    return values if values is None or len(values) <= FEW_OUTPUTS or _are_codes(values) else None
 
 
 def _are_codes(values: np.ndarray) -> bool:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from chaining.engine.inference.counts import IMPUTED
-from chaining.engine.inference.design import ROUNDING, SINGLE_ROUNDING
 from chaining.engine.inference.masks import mask_draws, mask_entropy, may_be_noiseless
 from chaining.engine.per_example.outputs import Items, Outputs
 from chaining.engine.per_example.spreads import Spreads, spreads
 from chaining.lazy import lazy, remembered
 from estimators.arrays.features import normal_scores
 from estimators.arrays.labels import label_codes
+from estimators.arrays.precision import ROUNDING, SINGLE_ROUNDING
 from estimators.membership.rank_curves import CELLS, Sorted
 from estimators.membership.ranks import Curves, RankModel
 

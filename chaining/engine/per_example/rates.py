@@ -6,7 +6,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from chaining.engine.inference.design import ROUNDING
 from chaining.engine.inference.masks import mask_draws
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import FEW_CELLS, Items, Outputs
@@ -15,7 +14,7 @@ from chaining.engine.per_example.scores import Score, Tally
 from chaining.lazy import lazy, remembered
 from estimators.arrays.labels import label_codes, one_member
 from estimators.arrays.partition import distinct
-from estimators.arrays.precision import TINY
+from estimators.arrays.precision import ROUNDING, TINY
 from estimators.bracket import Bracket
 from estimators.membership.mixture import association, posterior_laws
 

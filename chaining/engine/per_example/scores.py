@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from chaining.engine.inference.counts import IMPUTED, needs_support
-from chaining.engine.inference.design import ROUNDING
 from chaining.engine.per_example.grids import Grid
 from chaining.engine.per_example.outputs import FEW_CELLS, Items, Outputs
 from chaining.theory.divergences import Divergence
 from estimators.arrays.partition import cell_sums, squared_norms
-from estimators.arrays.precision import TINY
+from estimators.arrays.precision import ROUNDING, TINY
 
 OfLaw = Callable[["Tally"], np.ndarray]
 

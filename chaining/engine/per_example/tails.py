@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaining.engine.inference.design import SMALL_CHUNK
 from chaining.engine.inference.pareto import unseen_factor
 from chaining.engine.per_example.outputs import Outputs
 from chaining.engine.per_example.ranked import MEDIAN_RUNS
 from chaining.lazy import remembered
+from estimators.arrays.precision import SMALL_CHUNK
 from estimators.bracket import Bracket, floor
 
 HEAVY = (

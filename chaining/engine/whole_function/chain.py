@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from chaining.engine.inference.crossfit import RUNS_PER_DIRECTION, folds, tangents
-from chaining.engine.inference.design import CHUNK, MOST_FITTED, SMALL_CHUNK, Design
+from chaining.engine.inference.design import MOST_FITTED, Design
 from chaining.engine.whole_function.fitted import Costs, Fitted, link_prices
 from chaining.engine.whole_function.function import Function
 from chaining.lazy import lazy
 from chaining.results import Link
 from chaining.theory.chain import Chain
+from estimators.arrays.precision import CHUNK, SMALL_CHUNK
 
 REASON = "the spread of the runs caps what each level can reveal of the whole mask"
 

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from chaining.engine.inference.design import SINGLE_ROUNDING
 from chaining.engine.options import Options
 from chaining.engine.xi.evidence import Evidence
 from chaining.errors import InputError
@@ -16,6 +15,7 @@ from chaining.results import Source, Xi
 from chaining.theory.divergences import moment_constant
 from chaining.theory.losses import ONE_LIPSCHITZ, REGRESSION, linear_loss, loss_constants
 from chaining.theory.metric import Metric
+from estimators.arrays.precision import SINGLE_ROUNDING
 
 PREDICTION = "prediction.lipschitz"
 

@@ -6,12 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK, MOST_FITTED, SINGLE_ROUNDING
+from chaining.engine.inference.design import MOST_FITTED
 from chaining.engine.inference.hypotheses import MAX_KEPT, Hypotheses
 from chaining.engine.options import LossFunction
 from chaining.errors import InputError
 from chaining.logs import Runs
 from chaining.theory.metric import Metric
+from estimators.arrays.precision import CHUNK, SINGLE_ROUNDING
 
 POINTS = 2000  # data points on which a loss is read
 CLEAR = 10  # a slope along an axis counts only if its effect is this many times the noise

@@ -6,13 +6,14 @@ import numpy as np
 
 from chaining.engine.inference.crossfit import RUNS_PER_DIRECTION
 from chaining.engine.inference.decoder import decode
-from chaining.engine.inference.design import CHUNK, MOST_FITTED, SAMPLE
+from chaining.engine.inference.design import MOST_FITTED, SAMPLE
 from chaining.engine.inference.masks import mask_entropy
 from chaining.engine.per_example.methods.caps import REVEALED
 from chaining.engine.per_example.outputs import Items, Outputs
 from chaining.engine.per_example.question import OutputQuestion
 from chaining.lazy import remembered
 from estimators.arrays.labels import label_codes
+from estimators.arrays.precision import CHUNK
 from estimators.bracket import Bracket, floor, refusal
 
 DECODER_FOLDS = 4

@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from chaining.engine.inference import certificates
-from chaining.engine.inference.design import CHUNK
 from chaining.engine.weights.questions.data import Data
 from chaining.engine.weights.questions.observations import spread_positions
 from chaining.engine.weights.questions.question import Description, Question
 from chaining.lazy import remembered
 from estimators import cell_wasserstein
+from estimators.arrays.precision import CHUNK
 from estimators.bracket import Bracket, refusal
 from estimators.transport import transport_cost
 
-SOLVES = 48  # transport problems, or partners of a run
+MOST_SOLVES = 48  # transport problems, or partners of a run
 FEWEST_SOLVES = 16
 OWN_POINTS = 150  # of a run or a cell, against twice as many of the rest
 BUDGET = 20 * CHUNK  # coordinates compared
@@ -43,7 +43,7 @@ def own_data(question: Question) -> Bracket:
 def between_cells(question: Question) -> Bracket:
     """Transport from each cell's data to that of the other runs, for a few cells."""
     cells, data = question.about.labels, question.data
-    if not data.seen.fresh or cells.max() >= SOLVES:
+    if not data.seen.fresh or cells.max() >= MOST_SOLVES:
         return refusal("it needs fresh data and a few cells")
     each = question.divergence.averaged(_cell_distances(question.about))
     found = data.units.mean(each[cells], question.weights)
@@ -78,7 +78,7 @@ class _Sampled:
         elif self.data.shape[2] == 1 and self.seen.fresh:
             rows, values = self._on_a_line()
         else:
-            rows = self._some_runs(SOLVES / max(1, self.data.shape[2] / 200))
+            rows = self._some_runs(MOST_SOLVES / max(1, self.data.shape[2] / 200))
             values = np.array([self.to_the_rest(np.array([row])) for row in rows])
         return rows, values[:, None]
 
@@ -103,7 +103,7 @@ class _Sampled:
     def _to_partners(self) -> tuple[np.ndarray, np.ndarray]:
         """W1 to a point mass is a mean distance."""
         width = self.seen.m * self.data.shape[2]
-        partners = int(np.clip(BUDGET / 10 // (len(self.seen) * width), 1, SOLVES))
+        partners = int(np.clip(BUDGET / 10 // (len(self.seen) * width), 1, MOST_SOLVES))
         rows, rng = self._some_runs(BUDGET / 4 / width), np.random.default_rng(self.seen.seed)
         pools = self.units.pools
         order, sizes = np.argsort(pools, kind="stable"), np.bincount(pools)

@@ -32,7 +32,7 @@ from estimators.arrays.partition import distinct, principal_axes
 from estimators.arrays.precision import MAX_INPUTS
 from estimators.bracket import refusal
 
-MAX_COORDINATES = 20_000_000  # of representatives, over all levels
+MAX_REPRESENTED = 20_000_000  # of representatives, over all levels
 
 DEPENDENT = (
     "the points of a sample or pool are not independent, and this bound needs them to be; use the "
@@ -210,7 +210,7 @@ class WeightSums:
         stops_early = net.convex and net.nested and not self.paper
         for level in net.levels(self.hypotheses.points):
             thin = stops_early and not is_discrete(level.cells)
-            if levels and (size > MAX_COORDINATES or thin):
+            if levels and (size > MAX_REPRESENTED or thin):
                 break
             cells = level.cells.astype(np.min_scalar_type(len(level.points)))
             levels.append(replace(level, cells=cells))

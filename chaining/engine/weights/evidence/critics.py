@@ -79,6 +79,7 @@ class Challenge:
 
     @cached_property
     def misses_edges(self) -> bool:
+        """The places that are searched share one chance of a false alarm."""
         found = list(self.misfit.edges(starts=3 if self.accounts_for_w else 8))
         z = shared(SIGNIFICANT, len(found))
         least = max(nats - z * error for nats, error in found)
@@ -86,6 +87,7 @@ class Challenge:
 
     @cached_property
     def smooth_misfit(self) -> tuple[float, float]:
+        """The nats that further features would add. It is sought only where W has room for them."""
         return (0.0, 0.0) if self.accounts_for_w else self.misfit.smooth()
 
 
@@ -142,15 +144,13 @@ def by_critic(about: Description) -> Bracket:
     if best.misses_edges:
         return floor(low, method, SHARP)
     missed, noise = best.smooth_misfit
-    if missed > max(about.data.strict_z * noise, TOLERANCE * own) or not _would_see_edges(
-        about, best
-    ):
+    beaten = missed > max(about.data.strict_z * noise, TOLERANCE * own)
+    if beaten or not _would_see_edges(about, best):
         return floor(low, method, UNFINISHED)
     high = max(own + z * own_error, value + z * math.hypot(own_error, error) / 2) * (1 + UNLEARNT)
-    # Unless the rest of W is noise, it may be a sum of features that no critic has found.
-    return Bracket(
-        value, low, high if leaves_noise(about) else max(high, best.exact_sum), method=method
-    )
+    if not leaves_noise(about):  # the rest of W may be a sum of features that no critic has found
+        high = max(high, best.exact_sum)
+    return Bracket(value, low, high, method=method)
 
 
 def _would_see_edges(about: Description, best: Challenge) -> bool:

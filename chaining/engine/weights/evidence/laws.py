@@ -15,7 +15,7 @@ from estimators.fitted.gaussian import sample_ratio
 from estimators.fitted.ratio import MOST_NATS, Ratio, normalized, prior_of
 from estimators.transport import transport_cost
 
-SOLVES, MAX_ATOMS = 6, 600  # transport problems for one answer, and their size
+SOLVES, SOLVED_POINTS = 6, 600  # transport problems for one answer, and their size
 POWERS = 0.8, 1.0
 ROUGH = 0.03  # the error of a law on a few hundred points; see `benchmarks.allowances`
 
@@ -133,7 +133,10 @@ def _points_of(question: Question, ratio: Ratio) -> np.ndarray:
 def _sampled_cost(
     question: Question, ratio: Ratio, prior: np.ndarray, posterior: np.ndarray
 ) -> float:
-    points, kept = _points_of(question, ratio), slice(None, None, -(-prior.shape[1] // MAX_ATOMS))
+    points, kept = (
+        _points_of(question, ratio),
+        slice(None, None, -(-prior.shape[1] // SOLVED_POINTS)),
+    )
     rows = (np.arange(SOLVES)[:, None] + np.arange(len(ratio.logs))) % len(points)
     mu, nu = (np.exp(normalized(each[:SOLVES, kept])) for each in (prior, posterior))
     return cost_per_mass(

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK
 from chaining.engine.weights.questions.observations import MAX_ITEMS, Observations
 from estimators.arrays.labels import label_codes, label_packed_rows, lone_share, one_member, refine
+from estimators.arrays.precision import CHUNK
 
 SPARSE = 0.2  # the largest share of the items that may be alone in their entry of a table
 

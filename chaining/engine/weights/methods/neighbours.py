@@ -10,10 +10,7 @@ from chaining.engine.weights.evidence.neighbours import (
     by_neighbours,
     in_few_dimensions,
 )
-from chaining.engine.weights.questions.question import (
-    FRESH_INFORMATION,
-    Question,
-)
+from chaining.engine.weights.questions.question import FRESH_INFORMATION, Description, Question
 from estimators.arrays.precision import ROWS_TO_ESTIMATE
 from estimators.bracket import Bracket, floor, refusal
 from estimators.information import pair_information
@@ -24,19 +21,16 @@ def neighbours(question: Question) -> Bracket:
         return refusal(FRESH_INFORMATION)
     question = question.independent
     about, found = question.about, by_neighbours(question.about)
-    # In more dimensions its cells are wide, and an edge can lie inside them.
-    coarse = about.kind == "weights" and not (about.mostly_labels or in_few_dimensions(about))
-    if (
-        found.resolved
-        and coarse
-        and not about.control
-        and may_estimate(about)
-        and not survives(about, found)
-    ):
+    if found.resolved and _has_wide_cells(about) and not survives(about, found):
         found = floor(found.low, found.method)
-    return allow_for_rare_values(
-        question, found.scaled(question.divergence.scale), FEWEST_IN_A_CELL
-    )
+    found = found.scaled(question.divergence.scale)
+    return allow_for_rare_values(question, found, FEWEST_IN_A_CELL)
+
+
+def _has_wide_cells(about: Description) -> bool:
+    """In more than a few dimensions an edge can lie inside them, so a critic must look for it."""
+    real_weights = about.kind == "weights" and not about.control
+    return real_weights and may_estimate(about) and not in_few_dimensions(about)
 
 
 def pairs(question: Question) -> Bracket:

@@ -11,11 +11,10 @@ from chaining.engine.weights.questions.question import MAX_CUT, Description, Que
 from chaining.lazy import remembered
 from estimators.arrays.features import standardize
 from estimators.arrays.partition import squared_norms
-from estimators.arrays.precision import FEWEST_ROWS, POINTS_TO_FIT, ROWS_TO_TEST
+from estimators.arrays.precision import FEWEST_ROWS, POINTS_TO_FIT, ROWS_TO_TEST, SINGLE_ROUNDING
 from estimators.bracket import Bracket, exactly, infinite, refusal
 
 REASON = "W is an exact function of continuous data, or copies a point; a chain is finite"
-ROUNDING = 2e-6  # of the spread of W: what single precision leaves
 PATCHES, DEGREES = 32, (7, 5, 4, 3)  # of local polynomials in 1 to 4 dimensions
 BY_CHANCE = 1e-5
 FEWEST_RANKED = 200
@@ -45,14 +44,19 @@ def is_function_of_data(about: Description) -> bool:
         return False
     if not (seen.fresh and seen.continuous.all()):
         return False
-    if seen.coordinates <= len(DEGREES) and _local_misfit(seen.points[:, 0], w) <= ROUNDING:
+    if (
+        seen.coordinates <= len(DEGREES)
+        and _local_misfit(seen.points[:, 0], w) <= 2 * SINGLE_ROUNDING
+    ):
         return True
     fit = model_of(about.data).fit(w := w[order_of(about.data)])
     if fit is None or not fit.exact:
         return False
     # The fit's own transform could absorb a little noise, so W itself must be the sum.
     w = standardize(w)
-    return bool(np.std(w - fit.basis @ (fit.basis.T @ w / len(w)), axis=0).max() <= ROUNDING)
+    return bool(
+        np.std(w - fit.basis @ (fit.basis.T @ w / len(w)), axis=0).max() <= 2 * SINGLE_ROUNDING
+    )
 
 
 def _local_misfit(z: np.ndarray, w: np.ndarray) -> float:
@@ -64,7 +68,7 @@ def _local_misfit(z: np.ndarray, w: np.ndarray) -> float:
     z, w, misfits = standardize(z), standardize(w[:, :MAX_CUT]), list[float]()
     lengths = squared_norms(z)
     for centre in z[:PATCHES]:
-        if sum(misfit > ROUNDING for misfit in misfits) > PATCHES // 4:
+        if sum(misfit > 2 * SINGLE_ROUNDING for misfit in misfits) > PATCHES // 4:
             break
         near = np.argpartition(lengths - z @ (2 * centre), size)[:size]
         basis = np.column_stack([np.ones(size), standardize(z[near])])[:, factors].prod(axis=2)
@@ -111,6 +115,9 @@ def _ranked_alike(w: np.ndarray, x: np.ndarray) -> bool:
         alike = (rises > 0).all(axis=0) | (rises < 0).all(axis=0)
         if alike.any() and np.diff(np.sort(weight)).all():
             columns = candidates(x)[:, alike].T
-            if any(_local_misfit(each[:, None], weight[:, None]) <= ROUNDING for each in columns):
+            if any(
+                _local_misfit(each[:, None], weight[:, None]) <= 2 * SINGLE_ROUNDING
+                for each in columns
+            ):
                 return True
     return False

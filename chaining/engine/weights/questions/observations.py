@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from chaining.engine.inference.design import CHUNK, Design
+from chaining.engine.inference.design import Design
 from chaining.theory.views import View
 from estimators.arrays.labels import is_discrete, label_packed_rows
 from estimators.arrays.partition import distinct, squared_norms
 from estimators.arrays.precision import (
+    CHUNK,
     FEWEST_ROWS,
     POINTS_TO_FIT,
     ROWS_TO_ESTIMATE,
