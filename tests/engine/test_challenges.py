@@ -16,16 +16,11 @@ NAME = "mi/individual/weights"
 
 def bounds(problem, runs, seeds):
     logs = (problem.sample(runs, np.random.default_rng([seed, runs, 1])) for seed in seeds)
-    return [estimate(Runs(**log), NAME, rng=seed)[NAME] for seed, log in enumerate(logs)]
+    return [estimate(Runs(**log), NAME, rng=0)[NAME] for log in logs]
 
 
 def medians(s):
     return np.median(s, axis=1)
-
-
-def test_points_that_are_fitted_exactly_show_as_a_spike():
-    found = bounds(turned(through_points(least_deviations, 200, 3)), 800, range(1, 4))
-    assert [(each.status, each.reason) for each in found] == 3 * [("unresolved", SHARP)]
 
 
 def test_no_estimate_stands_where_such_a_spike_would_be_too_low_to_show():
@@ -36,11 +31,6 @@ def test_no_estimate_stands_where_such_a_spike_would_be_too_low_to_show():
 def test_the_median_of_a_large_sample_does_not_pass_for_smooth():
     """A ladder of neighbours levels off on it, in three dimensions."""
     (found,) = bounds(turned(through_points(medians, 401, 3)), 1500, [0])
-    assert (found.status, found.reason) == ("unresolved", SHARP)
-
-
-def test_a_median_shows_as_a_jump_in_the_pull_of_a_point():
-    (found,) = bounds(turned(through_points(medians, 201, 3)), 800, [2])
     assert (found.status, found.reason) == ("unresolved", SHARP)
 
 

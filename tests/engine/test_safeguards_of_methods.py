@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.many_problems import least_deviations, through_points, turned
 from chaining import Runs
 from chaining.engine.inference.design import Design
 from chaining.engine.options import Options
 from chaining.engine.weights import answers, idle
 from chaining.engine.weights.caps import information, transport
 from chaining.engine.weights.caps.rare_values import allow_for_rare_values
+from chaining.engine.weights.evidence.critics import challenge
 from chaining.engine.weights.evidence.neighbours import line_of
 from chaining.engine.weights.evidence.sums import fit_of
 from chaining.engine.weights.evidence.symbols import symbols_of
@@ -425,3 +427,11 @@ def test_the_distance_to_other_samples_is_averaged_over_many_partners(rng):
     s = rng.normal(size=(400, 1))
     found = ask(transport.own_data, described(s, s), WASSERSTEIN)
     assert found.low < 2 / math.sqrt(math.pi) < found.high < found.value + 0.11
+
+
+@pytest.mark.parametrize(
+    ("fit", "m", "seed"), [(least_deviations, 200, 1), (lambda s: np.median(s, axis=1), 201, 2)]
+)
+def test_a_spike_or_a_jump_is_found_where_a_whole_table_shows_nothing(fit, m, seed):
+    log = turned(through_points(fit, m, 3)).sample(800, np.random.default_rng([seed, 800, 1]))
+    assert challenge(described(**log)).misses_edges

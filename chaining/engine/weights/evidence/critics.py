@@ -33,7 +33,7 @@ from estimators.ladder import RUNS_TO_FIND_NOTHING
 FEWEST_TO_FIT, CONTROL_STEPS = 80, 30
 # These are calibrated by `python -m benchmarks.allowances`.
 LEAST_LEARNT = 0.6  # the held-out score over the critic's own
-RUNS_TO_FIND_EDGES = 750  # with fewer, the edges of turned medians can hide in the noise
+RUNS_TO_FIND_EDGES = 1000  # with fewer, the edges of turned medians can hide in the noise
 TOLERATED = 0.015  # the share of its information that a critic may be shown to miss at an edge
 UNLEARNT = 0.15  # the share by which the truth may exceed all that a critic can learn
 
@@ -158,7 +158,7 @@ def _would_see_edges(about: Description, best: Challenge) -> bool:
     m = about.data.seen.m
     explained = best.accounts_for_w or leaves_noise(about)
     enough = explained or (len(about.labels) >= RUNS_TO_FIND_EDGES and m > 1)
-    return enough and best.misfit.spike_height(best.bilinear.w.shape[1] / m) >= 2 * SIGNIFICANT
+    return enough and best.misfit.spike_height(best.bilinear.w.shape[1] / m) >= 3 * SIGNIFICANT
 
 
 def may_estimate(about: Description) -> bool:
