@@ -2,7 +2,7 @@
 
 python -m benchmarks.many_weights [NAME ...] --runs 1500 --seeds 3
 
-Truths are kept in many_truths.json. Delete a learner's line there to derive it afresh.
+Truths are kept in many/truths.json. Delete a learner's line there to derive it afresh.
 """
 
 import argparse
@@ -16,12 +16,13 @@ import numpy as np
 
 import chaining
 from benchmarks.learners import XI, misses
-from benchmarks.many_kinds import KINDS
-from benchmarks.many_problems import FAMILIES
-from benchmarks.many_variants import VARIANTS
+from benchmarks.many.channels import CHANNELS
+from benchmarks.many.families import FAMILIES
+from benchmarks.many.kinds import KINDS
+from benchmarks.many.variants import VARIANTS
 
-STORE = Path(__file__).with_name("many_truths.json")
-DEVELOPMENT = FAMILIES | VARIANTS | KINDS
+STORE = Path(__file__).with_name("many") / "truths.json"
+DEVELOPMENT = FAMILIES | VARIANTS | KINDS | CHANNELS
 HELD_OUT: dict = {}
 PROBLEMS = DEVELOPMENT | HELD_OUT
 TOLERANCE = 0.01  # of a truth from Monte Carlo

@@ -84,6 +84,10 @@ class Fit:
         return bool(np.sum(1 - self.shares) <= EXACT)
 
     @property
+    def is_significant(self) -> bool:
+        return bool(self.canonical[0].sum() > SIGNIFICANT * self.error)
+
+    @property
     def bends(self) -> bool:
         return any(each.bends for each in self.features)
 

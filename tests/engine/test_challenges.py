@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.learners import XI, misses
-from benchmarks.many_problems import least_deviations, through_points, turned
+from benchmarks.many.families import least_deviations, through_points, turned
 from benchmarks.many_weights import PROBLEMS, answers
 from chaining import Runs, estimate
 from chaining.engine.weights.evidence.critics import SHARP

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks import many_problems
 from benchmarks.learners import XI, misses
+from benchmarks.many import families
 from benchmarks.many_weights import PROBLEMS, answers
 from chaining import Runs, compare, estimate
 from estimators.fitted.additive import AdditiveModel
@@ -67,6 +67,27 @@ def test_infinite_information_gets_only_a_floor(name):
     assert bound.at_least > 0.2
 
 
+@pytest.mark.parametrize("name", ["farthest-point-6-turned", "medoid-4-turned"])
+def test_a_point_is_copied_even_through_a_linear_map(name, rng):
+    log = PROBLEMS[name].sample(300, rng)
+    assert estimate(Runs(**log), NAME)[NAME].status == "infinite"
+    blurred = log | {"w": rng.normal(log["w"], 0.001)}
+    assert estimate(Runs(**blurred), NAME)[NAME].status != "infinite"
+
+
+def test_a_strong_signal_in_a_small_pool_has_a_floor_below_the_truth():
+    for seed in range(3):
+        ((bound, truth),) = answers("pool-bent-5", 1500, seed)
+        assert 0.8 * truth < bound.at_least < truth
+
+
+def test_lautum_is_estimated_only_where_no_point_is_ruled_out():
+    ((bound, truth),) = answers("lasso-10", 1000, 0, "lautum")
+    assert_near(bound, truth, 0.1)
+    log = PROBLEMS["naive-bayes-8"].sample(1000, np.random.default_rng(0))
+    assert estimate(Runs(**log), "lautum/individual/weights").bounds[0].status == "unresolved"
+
+
 def test_uneven_noise_brings_no_further_features():
     for seed in range(200, 208):
         log = PROBLEMS["quiet-mean-6-turned"].sample(1500, np.random.default_rng([seed, 1500]))
@@ -74,8 +95,8 @@ def test_uneven_noise_brings_no_further_features():
 
 
 def test_few_runs_cannot_rule_out_edges(rng):
-    medians = many_problems.through_points(lambda s: np.median(s, axis=1), 21, 25)
-    runs = Runs(**many_problems.turned(medians).sample(400, rng))
+    medians = families.through_points(lambda s: np.median(s, axis=1), 21, 25)
+    runs = Runs(**families.turned(medians).sample(400, rng))
     assert estimate(runs, NAME)[NAME].status == "unresolved"
 
 
@@ -156,7 +177,7 @@ def test_transport_is_chained_on_the_weights_in_a_pool(rng, paired_masks):
 
 
 def test_the_gaussian_model_covers(rng):
-    problem, missed = many_problems.linear(np.ones(8), np.array([0.5, 2])), 0
+    problem, missed = families.linear(np.ones(8), np.array([0.5, 2])), 0
     truths = {f"{name}/weights": truth for name, truth in problem.truths().items()}
     names = ["mi/full/weights", "tv/individual/weights", "lautum/full/weights"]
     for seed in range(8):

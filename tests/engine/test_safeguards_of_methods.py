@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.many_problems import least_deviations, through_points, turned
+from benchmarks.many.families import least_deviations, through_points, turned
 from chaining import Runs
 from chaining.engine.inference.design import Design
 from chaining.engine.options import Options

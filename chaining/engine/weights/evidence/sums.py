@@ -10,7 +10,7 @@ from chaining.engine.weights.questions.question import Description
 from chaining.lazy import remembered
 from chaining.theory.views import VIEWS
 from estimators.arrays.features import standardize
-from estimators.arrays.precision import MAX_INPUTS, ROWS_TO_ESTIMATE, SIGNIFICANT
+from estimators.arrays.precision import MAX_INPUTS, ROWS_TO_ESTIMATE
 from estimators.fitted import gaussian
 from estimators.fitted.additive import AdditiveModel
 from estimators.fitted.linear_fit import Fit, is_gaussian
@@ -105,5 +105,4 @@ def leaves_noise(about: Description) -> bool:
     fit = None if about.mostly_labels else fit_of(about)
     if fit is None or fit.bends or len(fit.basis) < RUNS_TO_FIND_NOTHING:
         return False
-    found = fit.canonical[0].sum() > SIGNIFICANT * fit.error
-    return bool(found and fit.leaves_noise and fit.ignores(sum_of(about).terms))
+    return bool(fit.is_significant and fit.leaves_noise and fit.ignores(sum_of(about).terms))

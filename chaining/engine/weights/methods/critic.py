@@ -5,7 +5,7 @@ from chaining.engine.weights.evidence.critics import UNFINISHED, by_critic, chal
 from chaining.engine.weights.evidence.laws import from_ratio
 from chaining.engine.weights.evidence.neighbours import in_few_dimensions
 from chaining.engine.weights.evidence.regression import may_name_sample
-from chaining.engine.weights.evidence.sums import by_points, fit_of
+from chaining.engine.weights.evidence.sums import by_points, fit_of, sum_of
 from chaining.engine.weights.questions.question import Description, Question
 from chaining.theory.divergences import Divergence
 from estimators.bracket import Bracket, floor, refusal
@@ -28,7 +28,7 @@ def critic(question: Question) -> Bracket:
     if question.is_fresh_information or best is None:
         return found.scaled(divergence.scale)
     # A smooth critic cannot show that no data are ruled out.
-    if not needs_support(divergence) or about.control or _is_noisy(about):
+    if not needs_support(divergence) or about.control or _allows_any_point(about):
         read = from_ratio(question, best.ratio, found)
         if read.resolved:
             return read
@@ -44,6 +44,9 @@ def _is_a_mean(divergence: Divergence) -> bool:
     return not divergence.is_transport and divergence.exponent * divergence.root == 1
 
 
-def _is_noisy(about: Description) -> bool:
-    fit = fit_of(about)
-    return fit is not None and not fit.exact and fit.leaves_gaussian
+def _allows_any_point(about: Description) -> bool:
+    """Gaussian noise can offset what one point adds to W, and so can the others' Gaussian terms."""
+    if (fit := fit_of(about)) is None:
+        return False
+    noisy = fit.leaves_gaussian and not fit.exact
+    return noisy or (fit.is_significant and sum_of(about).has_gaussian_terms)

@@ -60,8 +60,9 @@ def _in_pool(about: Description, w: np.ndarray, rows: np.ndarray) -> Bracket:
     found, error = explained_share(outputs, bits, label_codes(units.blocks[rows]))
     found, error = np.array([found, error]) / (1 - (outputs.shape[1] + 1) / runs)
     margin, directions = units.quantile(runs - 2) * error, whiten(w).shape[1]
-    ends = np.array([found, found - margin, max(found + margin, directions)])
-    value, low, high = gaussian_information(np.clip(ends / positions, 0, None), 1)
+    ends = np.array([found, max(found + margin, directions)])
+    value, high = gaussian_information(np.clip(ends / positions, 0, None), 1)
+    low = max(found - margin, 0) / positions / 2
     # The ends allow for the terms past the first.
     if found < MASKS_EXPLAIN * directions and not about.control:
         return floor(low * (1 - SLIGHT), METHOD)

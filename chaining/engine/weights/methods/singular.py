@@ -9,7 +9,7 @@ from chaining.engine.weights.caps.information import entropy
 from chaining.engine.weights.evidence.sums import model_of, order_of
 from chaining.engine.weights.questions.question import MAX_CUT, Description, Question
 from chaining.lazy import remembered
-from estimators.arrays.features import standardize
+from estimators.arrays.features import standardize, unit_length, whiten
 from estimators.arrays.partition import squared_norms
 from estimators.arrays.precision import FEWEST_ROWS, POINTS_TO_FIT, ROWS_TO_TEST, SINGLE_ROUNDING
 from estimators.bracket import Bracket, exactly, infinite, refusal
@@ -78,7 +78,7 @@ def _local_misfit(z: np.ndarray, w: np.ndarray) -> float:
 
 @remembered
 def copies_a_point(about: Description) -> bool:
-    """Whether a weight is, in some runs, a continuous coordinate of one of their own points."""
+    """Whether W holds one of its own continuous points, or a coordinate of one, in some runs."""
     about = about.independent
     seen, w = about.data.seen, about.points
     if w is None or not (seen.fresh and seen.continuous.any()):
@@ -86,7 +86,8 @@ def copies_a_point(about: Description) -> bool:
     runs = min(ROWS_TO_TEST, max(FEWEST_RANKED, 2 * POINTS_TO_FIT // seen.m))
     x = seen.samples(slice(runs))[..., np.flatnonzero(seen.continuous)[:MAX_CUT]]
     w = w[:runs, :MAX_CUT]
-    return _equal_beyond_chance(w, x) or (len(w) >= FEWEST_RANKED and _ranked_alike(w, x))
+    mapped = len(w) >= FEWEST_RANKED and (_ranked_alike(w, x) or _is_image_of_a_point(w, x))
+    return mapped or _equal_beyond_chance(w, x)
 
 
 def _equal_beyond_chance(w: np.ndarray, x: np.ndarray) -> bool:
@@ -121,3 +122,27 @@ def _ranked_alike(w: np.ndarray, x: np.ndarray) -> bool:
             ):
                 return True
     return False
+
+
+def _is_image_of_a_point(w: np.ndarray, x: np.ndarray) -> bool:
+    """Whether W is an affine map of one point, which the runs choose as they please.
+
+    Each run's likeliest point and the map are fitted in turn, for as long as the misfit halves.
+    """
+    w, misfit = whiten(w), math.inf
+    if not 1 < w.shape[1] <= x.shape[2]:
+        return False
+    x = np.insert(x - x.mean(axis=(0, 1)), 0, 1, axis=2)
+    images = x @ np.linalg.lstsq(x.sum(axis=1), w)[0]
+    chosen, close = (
+        (unit_length(images, 2) @ w[..., None])[..., 0].argmax(axis=1),
+        np.ones(len(w), bool),
+    )
+    while misfit > 2 * SINGLE_ROUNDING:
+        slopes = np.linalg.lstsq(x[np.arange(len(w)), chosen][close], w[close])[0]
+        squares = squared_norms(x @ slopes - w[:, None])
+        chosen, least = squares.argmin(axis=1), squares.min(axis=1)
+        if not (found := math.sqrt(np.median(least))) < misfit / 2:
+            return False
+        misfit, close = found, least <= found**2
+    return True

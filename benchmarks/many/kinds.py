@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special, stats
 
-from benchmarks.many_problems import (
+from benchmarks.many.families import (
     DRAWS,
     LOGISTIC,
     POISSON,

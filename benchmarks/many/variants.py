@@ -1,10 +1,10 @@
-"""Learners with many weights that vary those of `many_problems`."""
+"""Learners with many weights that vary those of `families`."""
 
 import numpy as np
 from scipy import special, stats
 
-from benchmarks import many_problems as made
-from benchmarks.many_problems import Problem, glm, linear, noisy_sum, through_points, turned
+from benchmarks.many import families as made
+from benchmarks.many.families import Problem, glm, linear, noisy_sum, through_points, turned
 from toys.learners import LEARNERS
 
 

@@ -1,0 +1,1 @@
+"""The test bed of learners with many weights, each with its true bounds."""
