@@ -18,12 +18,12 @@ import chaining
 from benchmarks.learners import XI, misses
 from benchmarks.many.channels import CHANNELS
 from benchmarks.many.families import FAMILIES
+from benchmarks.many.held_out import HELD_OUT
 from benchmarks.many.kinds import KINDS
 from benchmarks.many.variants import VARIANTS
 
 STORE = Path(__file__).with_name("many") / "truths.json"
 DEVELOPMENT = FAMILIES | VARIANTS | KINDS | CHANNELS
-HELD_OUT: dict = {}
 PROBLEMS = DEVELOPMENT | HELD_OUT
 TOLERANCE = 0.01  # of a truth from Monte Carlo
 
