@@ -14,7 +14,7 @@ def unseen_factor(values: np.ndarray, count: int, z: float, largest: float) -> f
     """
     from scipy.special import boxcox
 
-    ordered = np.sort(values)
+    ordered = np.partition(values, -count - 1)
     top, start = ordered[-count:], ordered[-count - 1]
     if not (index := np.mean(np.log(top / start)) * (1 + z / math.sqrt(count))):
         return 1.0

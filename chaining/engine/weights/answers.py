@@ -1,11 +1,11 @@
 """Puts a question to the methods, and combines what they find."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from chaining.engine.inference.selector import ask, to_replay
 from chaining.engine.weights.caps.information import entropy, revealed_sample
 from chaining.engine.weights.caps.transport import between_cells, own_data
 from chaining.engine.weights.evidence.regression import may_name_sample
@@ -74,34 +74,25 @@ def caps(question: Question, *, needed: bool) -> list[Bracket]:
     return [each for each in found if each.resolved]
 
 
-def plan(about: Description, divergence: Divergence) -> set[Method]:
-    """The methods that found an upper end on the real runs, which their control replays."""
-    return {method for method, found in _unweighted(about, divergence).items() if found.resolved}
-
-
 @remembered
 def _unweighted(about: Description, divergence: Divergence) -> dict[Method, Bracket]:
     return _ask(Question(about, divergence))
 
 
 def _ask(question: Question) -> dict[Method, Bracket]:
-    about, findings = question.about, dict[Method, Bracket]()
+    about, divergence = question.about, question.divergence
     core = replace(question, about=without_idle_weights(about))
+
+    def find(method: Method) -> Bracket:
+        found = method(core)
+        if found.status == "estimate" and about.data.seen.fresh and may_name_sample(about):
+            return floor(found.low, found.method)
+        return replace(found, modelled=found.modelled and not about.control)
+
     # Shuffled labels can be counted even where the real ones have an exact answer.
-    replayed = about.real and plan(about.real, question.divergence) | {counts}
-    for tier in TIERS:
-        for method in (each for each in tier if not replayed or each in replayed):
-            found = method(core)
-            logging.getLogger(__name__).debug("%s on %s: %s", method.__name__, about.kind, found)
-            if found.status == "estimate" and may_name_sample(about) and about.data.seen.fresh:
-                found = floor(found.low, found.method)
-            findings[method] = replace(found, modelled=found.modelled and not about.control)
-        status = combine(findings.values()).status
-        # Past the counts, a ceiling is all that any method finds for transport.
-        settled = status == "ceiling" and question.divergence.is_transport and counts in findings
-        if settled or status in ("estimate", "infinite"):
-            break
-    return findings
+    replayed = to_replay(_unweighted(about.real, divergence)) | {counts} if about.real else None
+    # Past the counts, a ceiling is all that any method finds for transport.
+    return ask(TIERS, find, replayed, counts if divergence.is_transport else None)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from chaining.engine.inference.selector import ask, to_replay
 from chaining.engine.per_example.methods.caps import revealed
 from chaining.engine.per_example.methods.counts import counts, transport
 from chaining.engine.per_example.methods.floors import decoder
@@ -35,13 +36,6 @@ def _findings(question: OutputQuestion) -> dict[OutputMethod, Bracket]:
 
 
 def _ask(question: OutputQuestion) -> dict[OutputMethod, Bracket]:
-    """A control replays the methods that found an upper end on the real runs."""
-    if question.outputs.shuffled:
-        real = _findings(replace(question, outputs=question.outputs.real))
-        return {method: method(question) for method, found in real.items() if found.resolved}
-    findings: dict[OutputMethod, Bracket] = {}
-    for tier in TIERS:
-        findings |= {method: method(question) for method in tier}
-        if combine(findings.values()).status in ("estimate", "infinite"):
-            break
-    return findings
+    real = replace(question, outputs=question.outputs.real)
+    replayed = to_replay(_findings(real)) if question.outputs.shuffled else None
+    return ask(TIERS, lambda method: method(question), replayed)
