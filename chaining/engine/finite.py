@@ -133,12 +133,12 @@ def _tight_chain(problem: FiniteProblem, name: Name, options: Options, xi: float
     levels = [] if name.chain == "centred" else _levels(problem, options)
     divergence = name.divergence.replace("power", "power-centred")
 
-    def through(*rungs: int) -> float:
-        cells = [levels[rung - 1] for rung in rungs if rung]
+    def through(*depths: int) -> float:
+        cells = [levels[depth - 1] for depth in depths if depth]
         return problem.tight_bound(divergence, name.view, cells, options.power, xi)
 
     # What one more level adds to a chain depends only on the level before it.
-    alone = [through(rung) for rung in range(len(levels) + 1)]
+    alone = [through(depth) for depth in range(len(levels) + 1)]
     if math.isinf(alone[0]):
         return min(alone)
     added = np.zeros((len(alone), len(alone)))

@@ -60,11 +60,11 @@ class FunctionChain:
         costs, units, columns = self._costs, self.design.units, self.function.columns
         revealed, by_run, links = units.mean(costs.revealed), np.zeros(len(costs.tail)), []
         prices = link_prices(self.function, costs.energies.mean(axis=0), revealed.high)
-        for rung in np.flatnonzero(costs.energies.any(axis=0)):
-            paid = prices[rung] * tangents(costs.energies[:, rung], units)
-            by_run, length = by_run + paid, math.sqrt(costs.energies[:, rung].mean() / columns)
+        for depth in np.flatnonzero(costs.energies.any(axis=0)):
+            paid = prices[depth] * tangents(costs.energies[:, depth], units)
+            by_run, length = by_run + paid, math.sqrt(costs.energies[:, depth].mean() / columns)
             cost = float(paid.mean())
-            links.append(Link(int(rung) + 1, None, length, cost / length, cost))
+            links.append(Link(int(depth) + 1, None, length, cost / length, cost))
         method = "variances along leading directions; " * bool(links) + "changes from a centre"
         method += f", discounted by `{self.signal}`" * bool(self.signal)
         term = units.mean(by_run + costs.tail).by(method).as_ceiling(REASON)

@@ -12,14 +12,14 @@ from chaining.engine.weights.chains.noise import Spectrum, noise_tail
 from chaining.engine.whole_function.function import Function
 from chaining.lazy import lazy
 
-RANKS = np.array([0, 1, 2, 4, 8, 16, 32, 64])  # rung k keeps this many leading directions
+RANKS = np.array([0, 1, 2, 4, 8, 16, 32, 64])  # depth k keeps this many leading directions
 THRESHOLD_STEPS = 8  # any threshold is valid, and the cost is flat near the best one
 
 
 class Costs(NamedTuple):
     """One row for each run. A plain mean of any column estimates what the chain needs."""
 
-    energies: np.ndarray  # the squared length along the directions that each rung adds
+    energies: np.ndarray  # the squared length along the directions that each depth adds
     revealed: np.ndarray  # a cap on 2 I(W; U), or for second moments on Σ E[E[U_i | W]²]
     tail: np.ndarray  # the cost of what is left, pair by pair or example by example
     sizes: np.ndarray  # the sum of the changes that are left
@@ -27,7 +27,7 @@ class Costs(NamedTuple):
 
 
 def link_prices(function: Function, energies: np.ndarray, revealed: float) -> np.ndarray:
-    """What each rung's link costs for each unit of its length, from the means of `Costs`."""
+    """What each depth's link costs for each unit of its length, from the means of `Costs`."""
     directions = np.diff(RANKS)[: len(energies)]
     if function.is_loss:
         # Noise as large as the signal doubles the squared length, and leaves each direction half a
@@ -68,7 +68,7 @@ class Fitted:
         return (mixes[:, kept] / np.sqrt(squares[kept])).T @ offsets
 
     def best_depth(self, rows: np.ndarray) -> int:
-        """The rung of directions after which these other runs have paid least."""
+        """The depth after which these other runs have paid least."""
 
         def cost(depth: int) -> float:
             found = self.costs(rows, depth)
@@ -79,16 +79,16 @@ class Fitted:
         return min(range(1 + sum(len(self.axes) > RANKS[:-1])), key=cost)
 
     def split(self, values: np.ndarray, depth: int | None) -> tuple[np.ndarray, np.ndarray]:
-        """The squared length that each rung takes off, and the steps that are left."""
+        """The squared length that each depth takes off, and the steps that are left."""
         offsets = values - (self.median if depth == 0 and not self.signal else self.mean)
         if not depth:
             return np.empty((len(values), 0)), offsets
         axes = self.axes[: RANKS[depth]]
-        along, rungs = offsets @ axes.T, np.searchsorted(RANKS[1:], np.arange(len(axes)), "right")
-        return along**2 @ np.eye(depth)[rungs], offsets - along @ axes
+        along, depths = offsets @ axes.T, np.searchsorted(RANKS[1:], np.arange(len(axes)), "right")
+        return along**2 @ np.eye(depth)[depths], offsets - along @ axes
 
     def costs(self, rows: np.ndarray, depth: int | None) -> Costs:
-        """With no depth, the chain is one link from the mean."""
+        """At depth 0, the chain is one link from the mean."""
         function = self.function
         energies, left = self.split(function.read(rows), depth)
         large = changes = function.changes(left)
