@@ -14,7 +14,7 @@ from estimators.arrays.precision import ROUNDING, TOLERANCE
 
 Status = Literal["estimate", "ceiling", "infinite", "unresolved"]
 
-# Both are calibrated by `python -m benchmarks.allowances`.
+# `python -m benchmarks.allowances` measures what these buy.
 NEAR_CAP = 0.15  # the most that a value is raised by, to meet a cap
 AGREEMENT = 2 / 3  # of a ladder's lower margin, within which a model must come to be believed
 

@@ -1,7 +1,7 @@
 """The limit of a divergence as both of its variables are resolved ever more finely.
 
 Cells lose information, so every rung is a floor. Finer rungs lose less and are noisier. The
-constants are calibrated by `python -m benchmarks.allowances`.
+constants are judged by `python -m benchmarks.allowances`.
 """
 
 from dataclasses import dataclass

@@ -36,7 +36,7 @@ from estimators.fitted.linear_fit import EXACT, Fit, is_gaussian, residuals_of
 SPARE_RUNS = 6  # degrees of freedom that a regression keeps
 MAX_FEATURES = 600
 MAX_TRANSFORMED = 64  # directions of W that get a transform and a shape of their own
-# Allowances in the interval, calibrated by `python -m benchmarks.allowances`.
+# Allowances in the interval, judged by `python -m benchmarks.allowances`.
 UNSEEN_TAILS = 20  # a share of 20/√R of the shape's effect may lie in tails not yet seen
 GRID_ERROR = 0.004  # the relative error of the convolution
 # The most that the axes may share, over what they hold alone. A singular covariance matrix, whose

@@ -163,3 +163,12 @@ def test_a_noisy_mean_of_few_runs_is_not_infinite(runs, noise, m):
         log = Runs(w=rng.normal(s.mean(axis=1), noise), s=s)
         assert estimate(log, "mi/full/weights").bounds[0].status != "infinite"
     assert estimate(Runs(w=s.mean(axis=1), s=s), "mi/full/weights").bounds[0].status == "infinite"
+
+
+@pytest.mark.parametrize("divergence", ["mi", "wasserstein"])
+def test_a_faint_fit_on_further_features_does_not_overrule_the_ladder(divergence):
+    """Products of the input and the label explain a tenth of a perceptron's weight."""
+    bounds, truth = trials("perceptron", 400, 12, divergence)
+    assert missed(bounds, truth) <= 1
+    assert not any("product" in bound.method for bound in bounds if bound.value)
+    assert np.mean([bound.value for bound in bounds if bound.status == "estimate"]) > 0.78 * truth

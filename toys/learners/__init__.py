@@ -15,6 +15,7 @@ LEARNERS: dict[str, Learner] = {
     for module in iter_modules(__path__)
     for learner in getattr(import_module(f"{__name__}.{module.name}"), "LEARNERS", ())
 }
-HELD_OUT = frozenset(learner.name for learner in held_out.LEARNERS)
+# A learner that has changed a method is no longer held out.
+HELD_OUT = frozenset(learner.name for learner in held_out.LEARNERS) - {"perceptron"}
 
 __all__ = ["HELD_OUT", "LEARNERS", "Learner", "Truth"]

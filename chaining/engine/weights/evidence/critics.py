@@ -31,7 +31,7 @@ from estimators.fitted.towers import Towers
 from estimators.ladder import RUNS_TO_FIND_NOTHING
 
 FEWEST_TO_FIT, CONTROL_STEPS = 80, 30
-# These are calibrated by `python -m benchmarks.allowances`.
+# `python -m benchmarks.allowances` measures what these buy.
 LEAST_LEARNT = 0.6  # the held-out score over the critic's own
 RUNS_TO_FIND_EDGES = 1000  # with fewer, the edges of turned medians can hide in the noise
 TOLERATED = 0.015  # the share of its information that a critic may be shown to miss at an edge

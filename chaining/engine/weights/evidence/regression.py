@@ -25,8 +25,8 @@ from estimators.fitted.convolution import gaussian_information
 from estimators.fitted.gaussian import mixture_information
 from estimators.fitted.linear_fit import EXACT, Fit
 
-LEAST_SHARE = 0.25  # of W that a fit must explain, to help choose a chain
-# These two are calibrated by `python -m benchmarks.allowances`.
+LEAST_SHARE = 0.25  # of W that a fit must explain, to choose a chain or to overrule a ladder
+# `python -m benchmarks.allowances` measures what these buy.
 HIDDEN_IF_NOT_NOISE = 4  # least squares hides about twice its unexplained share
 MISFIT = 0.001  # an unexplained share that a smooth f, a little outside the features, leaves
 
@@ -47,7 +47,9 @@ def by_regression(about: Description) -> Bracket:
     if about.mostly_labels:
         return replace(_if_complete(about, fit), modelled=True)
     least, few = _least(about, fit, fit.outputs), in_few_dimensions(about)
-    noise = fit.leaves_gaussian and leaves_noise(about)
+    # Where further features explain little they may only hint at a jump, and a ladder does better.
+    hinting = few and len(fit.features) > 1 and share < LEAST_SHARE
+    noise = fit.leaves_gaussian and leaves_noise(about) and not hinting
     slight = share > 1 - SLIGHT and m > 1
     rough = _is_rough(about)
     if not (slight or noise or (rough and share >= LEAST_SHARE)):

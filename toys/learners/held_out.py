@@ -1,4 +1,4 @@
-"""Held-out learners with one weight, and data of one coordinate and a label at most."""
+"""Learners with one weight that were written after the methods were frozen."""
 
 import numpy as np
 from numpy.random import Generator

@@ -1,4 +1,4 @@
-"""Held-out learners with three weights or more, smooth and rough."""
+"""Learners with three weights or more, smooth and rough."""
 
 import math
 from dataclasses import replace
