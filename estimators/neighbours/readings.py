@@ -46,5 +46,5 @@ def surest(found: list[Reading]) -> Estimate:
     # One that falls short of another by more than the noise of the two has missed something.
     both = together([replace(each, bias=0) for each in found], SURE / 2)
     if both.resolved:
-        return Estimate(max(best.value, both.value), best.method)
+        return Estimate(*max((best.value, best.method), (both.value, both.method)))
     return Estimate(max(best.value, 0.0), best.method, best.status)
