@@ -6,12 +6,12 @@ critic learned. Smooth dependence is sought among many features of W and of the 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from estimators.arrays.features import feature_sets, unit_length, whiten
-from estimators.arrays.precision import MAX_INPUTS, POINTS_TO_FIT, ROWS_TO_TEST
+from estimators.arrays.features import feature_sets, unit_length, whitener
+from estimators.arrays.precision import MAX_INPUTS, POINTS_TO_FIT, ROWS_TO_ESTIMATE, ROWS_TO_TEST
 from estimators.fitted.bilinear import Bilinear
 from estimators.fitted.ratio import Critic, on_pairs
 
@@ -73,25 +73,36 @@ class Misfit:
 
     def smooth(self) -> tuple[float, float]:
         """Over all products of features. Two halves of the runs give the squares without bias."""
-        runs, k, p = self._z.shape
-        of_w = _features(self._w)[self._partners.T]
-        of_z = _features(self._z[..., 1:].reshape(-1, p - 1)).reshape(runs, k, -1)
-        pulls = self._errors.swapaxes(0, 1).astype(np.float32) @ of_z
+        runs, k, _ = self._z.shape
+        (of_w, white_w), (of_z, white_z) = _features(self._w), _features(self._z[..., 1:])
+        chunks = np.array_split(np.arange(runs), min(1 + runs * k // ROWS_TO_TEST, runs))
+        errors = self._errors.swapaxes(0, 1)
+        pulls = np.concatenate([errors[rows] @ of_z(self._z[rows, :, 1:]) for rows in chunks])
+        pulls, hypotheses = pulls @ white_z, (of_w(self._w) @ white_w)[self._partners.T]
         first, second = (
-            np.tensordot(of_w[half], pulls[half], ((0, 1), (0, 1)))
+            np.tensordot(hypotheses[half], pulls[half], ((0, 1), (0, 1)))
             for half in np.array_split(np.arange(runs), 2)
         )
         terms = 4 * first * second * (self._nats / self._variances.sum())
         return float(terms.sum()), float(np.linalg.norm(terms))
 
 
-def _features(values: np.ndarray) -> np.ndarray:
-    """The values, their ridges, and every other set that there is room for, whitened."""
-    linear, *others, ridges = feature_sets(values[:ROWS_TO_TEST].astype(float))
+def _features(values: np.ndarray) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
+    """Centred features of such values, and the map that whitens them.
+
+    They are the values, their ridges, and every other set that there is room for.
+    """
+    some = values.reshape(-1, values.shape[-1])[:ROWS_TO_ESTIMATE]
+    linear, *others, ridges = feature_sets(some[:ROWS_TO_TEST])
     chosen = [linear, ridges]
-    for feature_set in others:
-        chosen += [feature_set] * (sum(each.size for each in (*chosen, feature_set)) <= MAX_INPUTS)
-    return whiten(np.hstack([each.apply(values) for each in chosen])).astype(np.float32)
+    for other in others:
+        chosen += [other] * (sum(each.size for each in (*chosen, other)) <= MAX_INPUTS)
+
+    def raw(values: np.ndarray) -> np.ndarray:
+        return np.concatenate([each.apply(values) for each in chosen], axis=-1)
+
+    centre = (seen := raw(some.astype(float))).mean(axis=0)
+    return lambda values: raw(values.astype(float)) - centre, whitener(seen - centre)
 
 
 def _pearson(errors: np.ndarray, variances: np.ndarray) -> np.ndarray:

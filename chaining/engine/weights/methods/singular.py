@@ -44,10 +44,8 @@ def is_function_of_data(about: Description) -> bool:
         return False
     if not (seen.fresh and seen.continuous.all()):
         return False
-    if (
-        seen.coordinates <= len(DEGREES)
-        and _local_misfit(seen.points[:, 0], w) <= 2 * SINGLE_ROUNDING
-    ):
+    few = seen.coordinates <= len(DEGREES)
+    if few and _local_misfit(seen.points[:, 0], w) <= 2 * SINGLE_ROUNDING:
         return True
     fit = model_of(about.data).fit(w := w[order_of(about.data)])
     if fit is None or not fit.exact:
