@@ -50,7 +50,7 @@ def mutual_information(
         0.69
     """
     check_neighbours(k)
-    pair = _Pair(x, y, rng, discrete, n_jobs)
+    pair = _TwoSamples(x, y, rng, discrete, n_jobs)
     if table := pair.table():
         return pair.noted(table.information().total())
     cells, data = sorted((pair.x, pair.y), key=lambda side: side.labels.size)
@@ -63,7 +63,7 @@ def mutual_information(
 def pair_information(x: np.ndarray, y: np.ndarray, z: float, rng: Seed) -> Bracket:
     """What `mutual_information` finds in continuous x and y, with ends `z` standard errors out."""
     try:
-        pair = _Pair(x, y, rng, False, None)
+        pair = _TwoSamples(x, y, rng, False, None)
         found = readings(pair.neighbours(), pair.x.values, pair.y.values, 3)
     except ValueError as error:
         return refusal(str(error))
@@ -78,7 +78,7 @@ def total_variation(
     Args:
         x, y, rng, discrete, n_jobs: As in `mutual_information`.
     """
-    pair = _Pair(x, y, rng, discrete, n_jobs)
+    pair = _TwoSamples(x, y, rng, discrete, n_jobs)
     if table := pair.table():
         return pair.noted(table.divergence(TV))
     return pair.noted(pair.neighbours().total_variation(pair.rng))
@@ -92,7 +92,7 @@ def lautum_information(
     Args:
         x, y, rng, discrete, n_jobs: As in `mutual_information`.
     """
-    pair = _Pair(x, y, rng, discrete, n_jobs)
+    pair = _TwoSamples(x, y, rng, discrete, n_jobs)
     if table := pair.table():
         return pair.noted(table.divergence(LAUTUM))
     return pair.noted(pair.neighbours().lautum_information(pair.rng))
@@ -113,7 +113,7 @@ def power_information(
         x, y, rng, discrete, n_jobs: As in `mutual_information`.
         p: The order.
     """
-    divergence, pair = power(p), _Pair(x, y, rng, discrete, n_jobs)
+    divergence, pair = power(p), _TwoSamples(x, y, rng, discrete, n_jobs)
     if table := pair.table():
         moment = table.divergence(divergence)
         return pair.noted(replace(moment, value=max(moment.value - 1, 0.0)))
@@ -167,7 +167,7 @@ def cell_mutual_information(
     return CellEstimate.from_levels(map_threads(estimate, list(cells), threads))
 
 
-class _Pair:
+class _TwoSamples:
     """Two samples, cleared of copied rows and, if they have ties, in a canonical order."""
 
     def __init__(

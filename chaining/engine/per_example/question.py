@@ -9,7 +9,7 @@ from chaining.engine.per_example.outputs import Outputs
 from chaining.theory.divergences import Divergence
 from estimators.bracket import Bracket, exactly
 
-Kind = Literal["term", "weighted", "links", "distance"]
+Quantity = Literal["term", "weighted", "links", "distance"]
 
 
 class KnownGap(NamedTuple):
@@ -41,7 +41,7 @@ class OutputQuestion:
 
     outputs: Outputs
     divergence: Divergence
-    kind: Kind = "term"
+    kind: Quantity = "term"
     level: int = 0  # if not 0, V is known only by its cell at this level of the dyadic grid
     path: tuple[int, ...] = (0,)  # the `DistanceLevels` that the links pass through
     cell_by_cell: bool = False  # length and term multiply so, and not by Hölder's inequality
