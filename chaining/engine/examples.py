@@ -11,7 +11,7 @@ from chaining.engine.per_example import scores
 from chaining.engine.per_example.methods.counts import counted_columns
 from chaining.engine.per_example.methods.ranks import ranked_columns
 from chaining.engine.per_example.outputs import Outputs, own_gaps
-from chaining.engine.per_example.question import Kind, OutputQuestion
+from chaining.engine.per_example.question import OutputQuestion, Quantity
 from chaining.engine.plan import Request
 from chaining.errors import InputError
 from chaining.results.examples import Examples
@@ -71,7 +71,7 @@ def _divergences(outputs: Outputs, request: Request) -> np.ndarray:
     form: Divergence = TV if request.forms[0].is_transport else request.forms[0]
     raw, design = form.raw, outputs.design
     name, by_column = request.name, ranked_columns if outputs.is_ranked else counted_columns
-    kind: Kind = "links" if name.chain else "weighted" if name.weighted else "term"
+    kind: Quantity = "links" if name.chain else "weighted" if name.weighted else "term"
     costs = by_column(OutputQuestion(outputs, form, kind)).mean(axis=0)
     drawn = by_column(OutputQuestion(outputs, raw))
     # Roots have errors of about one size, which is that of a correlation's.
