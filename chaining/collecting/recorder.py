@@ -28,7 +28,7 @@ from chaining.logs.stack import RunEntry, check_alike
 
 
 class Recorder:
-    """MaskFindings each run's training set and saves its results. Many processes can share `out`.
+    """Draws each run's training set and saves its results. Many processes can share `out`.
 
     Args:
         out: The folder that takes each run as it ends. The same arguments resume it.

@@ -1,1 +1,1 @@
-"""The methods that answer a `Question` about outputs. `answers.py` lists them."""
+"""The methods that answer an `OutputQuestion`. `answers.py` lists them."""

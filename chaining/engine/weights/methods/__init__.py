@@ -1,1 +1,1 @@
-"""The methods, one to a file. Each maps a `Question` to a bracket, or to a refusal."""
+"""The methods. Each maps a `Question` to a bracket, or to a refusal."""
