@@ -46,14 +46,19 @@ class Divergence:
         return self.generator is None
 
     @property
+    def is_mean(self) -> bool:
+        """Whether the bound averages the divergence itself, and no root or power of it."""
+        return self.exponent * self.root == 1
+
+    @property
     def is_information(self) -> bool:
         """Whether it is built on KL, so that entropy caps it and the chain rule holds."""
-        return self.generator is f.KL.generator and self.exponent * self.root == 1
+        return self.generator is f.KL.generator and self.is_mean
 
     @property
     def is_smooth(self) -> bool:
         """Whether what is averaged has no kink at independence, as a norm would."""
-        return self.is_information or (self.root > 1 and self.exponent * self.root == 1)
+        return self.is_information or (self.root > 1 and self.is_mean)
 
     @property
     def is_bounded(self) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators.arrays.inputs import as_whole
-from estimators.arrays.labels import Labels, is_discrete, joint_labels, label
+from estimators.arrays.labels import Labels, joint_labels, label
 from estimators.divergences import FDivergence
 from estimators.result import CellTerms, Estimate
 
@@ -16,10 +16,9 @@ class JointCounts:
     """The joint counts of two discrete variables, with the density ratio of each entry."""
 
     def __init__(self, x: Labels, y: Labels) -> None:
-        joint = joint_labels([x, y])
+        self.joint = joint = joint_labels([x, y])
         rows = joint.examples()
         self.x, self.y, self.counts, self.y_codes = x, y, joint.counts, y.codes[rows]
-        self.is_discrete = is_discrete(joint.codes)
         self.expected = x.counts[x.codes[rows]] * y.counts[self.y_codes] / x.rows
         self.ratio = self.counts / self.expected
         # The first-order bias of the plug-in mutual information (Miller and Madow).

@@ -62,7 +62,7 @@ def filled_table(x: Labels, y: Labels) -> JointCounts | None:
     if not (can_be_cells(x) and can_be_cells(y)):
         return None
     table = JointCounts(x, y)
-    filled = table.is_discrete and table.bias <= _TOLERABLE_BIAS
+    filled = is_discrete(table.joint.codes) and table.bias <= _TOLERABLE_BIAS
     return table if filled else None
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from estimators.arrays.precision import TINY
+
 CELLS = 64  # of equal chance
 
 
@@ -70,7 +72,7 @@ class Sorted:
             np.take_along_axis(x, self.order, 1) for x in (values, bits, weights)
         )
         sides = np.stack([weights * ~bits, weights * bits])
-        sides /= sides.sum(axis=2, keepdims=True).clip(1e-300)
+        sides /= sides.sum(axis=2, keepdims=True).clip(TINY)
         masses = (1 - rate) * sides[0] + rate * sides[1]
         masses /= masses.sum(axis=1, keepdims=True)
         self.bits, self.weights = bits, (masses * runs).astype(np.float32)

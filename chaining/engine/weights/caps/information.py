@@ -30,10 +30,8 @@ def entropy(question: Question) -> Bracket:
         return refusal("the values of W do not recur")
     values = if_determined(about, question.divergence)
     found = question.data.units.mean(values, question.weights).by("the entropy of W or its cells")
-    unseen = unseen_chance(question.about) and unseen_chance(question.about) * as_one_label(
-        question
-    )
-    return replace(found, high=found.high + unseen)
+    chance = unseen_chance(about)
+    return replace(found, high=found.high + chance * as_one_label(question)) if chance else found
 
 
 @remembered

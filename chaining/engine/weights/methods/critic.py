@@ -7,7 +7,6 @@ from chaining.engine.weights.evidence.neighbours import in_few_dimensions
 from chaining.engine.weights.evidence.regression import may_name_sample
 from chaining.engine.weights.evidence.sums import by_points, fit_of, sum_of
 from chaining.engine.weights.questions.question import Description, Question
-from chaining.theory.divergences import Divergence
 from estimators.bracket import Bracket, floor, refusal
 
 
@@ -21,8 +20,9 @@ def critic(question: Question) -> Bracket:
     one_weight = about.points is not None and about.points.shape[1] == 1
     if not about.data.seen.fresh or (one_weight and seen.fresh and in_few_dimensions(about)):
         return refusal("it is for many dimensions, and one point or a fresh sample")
-    wants_floor = about.kind == "weights" and seen.fresh and question.weights is None
-    if not (may_estimate(about) or (wants_floor and _is_a_mean(divergence))):
+    about_w = about.kind == "weights" and seen.fresh and question.weights is None
+    wants_floor = about_w and divergence.is_mean and not divergence.is_transport
+    if not (may_estimate(about) or wants_floor):
         return refusal("a floor alone would be of no use")
     found, best = by_critic(about), challenge(about)
     if question.is_fresh_information or best is None:
@@ -33,15 +33,10 @@ def critic(question: Question) -> Bracket:
         if read.resolved:
             return read
     least = 0.0
-    if wants_floor and divergence.generator and _is_a_mean(divergence):
+    if wants_floor and divergence.generator:
         value, error = best.ratio.variational(divergence.generator, slice(best.fitted, None))
         least = divergence.scale * (value - about.data.strict_z * error)
     return floor(least, found.method, found.reason or UNFINISHED)
-
-
-def _is_a_mean(divergence: Divergence) -> bool:
-    """Whether the bound averages the f-divergence itself, and no root of it."""
-    return not divergence.is_transport and divergence.exponent * divergence.root == 1
 
 
 def _allows_any_point(about: Description) -> bool:
